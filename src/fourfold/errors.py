@@ -1,0 +1,66 @@
+"""The error for bad input, and the wording that messages share."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_FLAGS = {"y_true": "true", "y_pred": "pred", "y_score": "score", "sample_weight": "weight"}
+_LONGEST_VALUE = 60
+_as_flags: ContextVar[bool] = ContextVar("as_flags", default=False)
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message says what was found, where, and what to do."""
+
+
+@contextmanager
+def worded_as_flags() -> Iterator[None]:
+    """Make `option` spell command-line flags inside this block."""
+    token = _as_flags.set(True)
+    try:
+        yield
+    finally:
+        _as_flags.reset(token)
+
+
+def option(name: str, value: object = None) -> str:
+    """Spell a keyword as the user would type it.
+
+    >>> option("missing", "drop")
+    'missing="drop"'
+    >>> with worded_as_flags():
+    ...     option("missing", "drop")
+    '--missing drop'
+    """
+    if _as_flags.get():
+        flag = "--" + _FLAGS.get(name, name).replace("_", "-")
+        return flag if value is None or value is True else f"{flag} {value}"
+    return name if value is None else f"{name}={quoted(value)}"
+
+
+def quoted(value: object) -> str:
+    """Show a user's value on one short line, with text in quotes and control codes escaped."""
+    if not isinstance(value, str):
+        return str(value)
+    short = value if len(value) <= _LONGEST_VALUE else value[:_LONGEST_VALUE] + "..."
+    return json.dumps(short, ensure_ascii=not short.isprintable())
+
+
+def listed(values: Sequence[object], most: int = 8) -> str:
+    """Show the first few of a user's values.
+
+    >>> listed(["a", "b", "c"], most=2)
+    '"a", "b" and 1 more'
+    """
+    shown = ", ".join(map(quoted, values[:most]))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """Put a number before its noun.
+
+    >>> counted(1200, "missing value")
+    '1,200 missing values'
+    """
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,136 @@
+"""Turn plain loops into machine code on first use, and keep that code on disk."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial, update_wrapper
+from types import FunctionType
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# About as many array elements as Python gets through while Numba is being imported.
+_INTERPRETED_ELEMENTS = 600_000
+
+
+@dataclass
+class _ShortRun:
+    elements_left: int
+    on_compile: Callable[[], None]
+
+
+_short_run: _ShortRun | None = None
+_unregistered: list[Callable[..., Any]] = []
+
+
+@contextmanager
+def short_run(
+    on_compile: Callable[[], None] = lambda: None, elements: int = _INTERPRETED_ELEMENTS
+) -> Iterator[None]:
+    """Run kernels uncompiled until they have seen so many elements that Numba would pay.
+
+    This suits a process that does one job and exits. `on_compile` is called before each
+    compilation that the cache on disk could not spare.
+    """
+    global _short_run
+    before, _short_run = _short_run, _ShortRun(elements, on_compile)
+    try:
+        yield
+    finally:
+        _short_run = before
+
+
+class Kernel(Generic[P, R]):
+    """A loop over arrays that runs without the GIL once compiled.
+
+    It must give the same answer as plain Python, so widen narrow values by hand
+    (``np.float64(x)``, ``np.int64(x)``). It may call only `step` functions of its own file:
+    the cache notices no change elsewhere.
+    """
+
+    def __init__(self, function: Callable[P, R], reorder_sums: bool = False) -> None:
+        update_wrapper(self, function)
+        self._function: Any = function
+        self._options = {
+            "nogil": True,
+            "error_model": "numpy",
+            "no_cfunc_wrapper": True,
+            "fastmath": {"reassoc", "nsz"} if reorder_sums else False,
+        }
+        self._dispatcher: Any = None
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if _short_run is not None:
+            sizes = (arg.size for arg in args if isinstance(arg, np.ndarray))
+            work = sum(sizes)
+            if work <= _short_run.elements_left:
+                _short_run.elements_left -= work
+                with np.errstate(all="ignore"):
+                    return self._function(*args)
+            # Small calls stay uncompiled for a while: each kernel costs time to load or build.
+            _short_run.elements_left = min(_short_run.elements_left, _INTERPRETED_ELEMENTS // 20)
+        return (self._dispatcher or self._load())(*args)
+
+    def _load(self) -> Any:
+        import numba
+        from numba.extending import register_jitable
+
+        for function in tuple(_unregistered):
+            register_jitable(error_model="numpy", forceinline=True)(function)
+        _unregistered.clear()
+        dispatcher = numba.njit(**self._options)(self._function)
+        dispatcher.compile = partial(self._compile, dispatcher)
+        self._dispatcher = dispatcher
+        return dispatcher
+
+    def _compile(self, dispatcher: Any, signature: tuple[Any, ...]) -> Any:
+        import numba
+        from numba.core import event
+        from numba.core.compiler_lock import global_compiler_lock
+
+        class Announcer(event.Listener):  # type: ignore[misc]
+            def on_start(self, _: Any) -> None:
+                if _short_run is not None:
+                    _short_run.on_compile()
+
+            def on_end(self, _: Any) -> None:
+                pass
+
+        # Numba numbers a function's cache files in order of arrival, so two processes that
+        # compile different signatures at once can swap them. A name for each signature cannot.
+        source = self._function
+        named = FunctionType(source.__code__, source.__globals__, source.__name__)
+        named.__qualname__ += f"_{zlib.crc32(repr(signature).encode()):08x}"
+        with global_compiler_lock, event.install_listener("numba:compile", Announcer()):
+            if signature not in dispatcher.overloads:
+                try:
+                    single = numba.njit(cache=True, **self._options)(named)
+                    single.compile(signature)
+                except numba.NumbaError:
+                    raise
+                except Exception:
+                    # The cache is read-only, full or damaged. It only ever saves time.
+                    single = numba.njit(**self._options)(named)
+                    single.compile(signature)
+                dispatcher.add_overload(single.overloads[signature])
+            return dispatcher.overloads[signature].entry_point
+
+
+def kernel(function: Callable[P, R]) -> Kernel[P, R]:
+    """Mark a loop for compilation, with its arithmetic kept in the order written."""
+    return Kernel(function)
+
+
+def summing_kernel(function: Callable[P, R]) -> Kernel[P, R]:
+    """Mark a loop whose sums may be reordered, which lets them use SIMD. NaN still spreads."""
+    return Kernel(function, reorder_sums=True)
+
+
+def step(function: Callable[P, R]) -> Callable[P, R]:
+    """Mark a plain function that kernels of the same file call."""
+    _unregistered.append(function)
+    return function

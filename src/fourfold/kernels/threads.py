@@ -1,0 +1,77 @@
+"""One small thread pool for kernels and for NumPy calls that release the GIL."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST_THREADS = 8
+
+
+@cache
+def thread_count() -> int:
+    """Threads that share a job: ``FOURFOLD_THREADS``, or the usable cores up to eight."""
+    asked = os.environ.get("FOURFOLD_THREADS", "")
+    if asked.isdecimal():
+        return max(1, int(asked))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_THREADS)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(thread_count() - 1, thread_name_prefix="fourfold")
+
+
+if hasattr(os, "register_at_fork"):
+    # A child inherits the pool without its threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Apply `function` to each item on the pool, and return the results in order.
+
+    The caller works too and never waits for a thread that has not begun, so calls may nest
+    and may come from many threads at once.
+    """
+    if len(items) < 2 or thread_count() < 2:
+        return [function(item) for item in items]
+    results: dict[int, R] = {}
+    waiting = list(reversed(range(len(items))))
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    index = waiting.pop()
+                except IndexError:
+                    return
+                results[index] = function(items[index])
+        finally:
+            waiting.clear()
+
+    helpers = [_pool().submit(work) for _ in range(min(thread_count(), len(items)) - 1)]
+    try:
+        work()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[index] for index in range(len(items))]
+
+
+def spans(length: int, at_least: int = 1 << 17, most: int = 16) -> list[slice]:
+    """Cut ``range(length)`` into even parts.
+
+    The cuts do not depend on the number of threads, so neither does a sum over the parts.
+    """
+    parts = min(length // at_least, most)
+    if parts < 2:
+        return [slice(0, length)]
+    cuts = [length * part // parts for part in range(parts + 1)]
+    return [slice(start, stop) for start, stop in pairwise(cuts)]
