@@ -1,1 +1,1 @@
-"""Part of Fourfold."""
+"""Array-likes in; checked arrays and class codes out."""

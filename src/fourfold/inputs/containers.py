@@ -1,0 +1,214 @@
+"""Get at the values of lists, arrays, series and tensors, without a copy where possible."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Set
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+EXACT_INTEGERS = 2**53
+
+
+class Unpacked(NamedTuple):
+    """Plain values; or, with `categories`, codes into them. `missing` marks nulls."""
+
+    values: Array
+    categories: list[Any] | None = None
+    missing: Array | None = None
+
+
+def library_of(value: object) -> str:
+    """Name the library whose container this is, without importing any."""
+    for kind in type(value).__mro__:
+        name = kind.__module__.partition(".")[0]
+        if name in ("pandas", "polars", "pyarrow", "torch", "scipy"):
+            return name
+    return ""
+
+
+def unpack(source: Any) -> Unpacked:
+    """Read a container. Raises TypeError or ValueError for one that holds no array."""
+    if isinstance(source, np.ma.MaskedArray):
+        return _from_array(source.data)._replace(missing=_any_in_row(np.ma.getmaskarray(source)))
+    if isinstance(source, np.ndarray):
+        return _from_array(np.asarray(source))
+    if isinstance(source, list | tuple):
+        return _from_sequence(source)
+    library = library_of(source)
+    if library == "torch":
+        tensor = source.detach().cpu()
+        narrow = tensor.is_floating_point() and tensor.element_size() < 4
+        return _from_array((tensor.float() if narrow else tensor).numpy())
+    if library == "scipy":
+        return _from_array(source.toarray())
+    if (columns := split_frame(source)) is not None:
+        return side_by_side([unpack(column) for column in columns[1]])
+    if library in _SERIES_READERS:
+        return _SERIES_READERS[library](source)
+    if isinstance(source, str | bytes | Mapping | Set):
+        raise TypeError(f"a {type(source).__name__} has no rows")
+    if isinstance(source, Iterable) and not hasattr(source, "__array__"):
+        return _from_sequence(list(source))
+    return _from_array(np.asarray(source))
+
+
+def split_frame(source: Any) -> tuple[list[Any], list[Any]] | None:
+    """Give the names and columns of a pandas, Polars or Arrow table; None for anything else."""
+    library = library_of(source)
+    if library == "pandas" and getattr(source, "ndim", 1) == 2:
+        return list(source.columns), [series for _, series in source.items()]
+    if library == "polars" and hasattr(source, "get_columns"):
+        return source.columns, source.get_columns()
+    if library == "pyarrow" and hasattr(source, "column_names"):
+        return source.column_names, source.columns
+    return None
+
+
+def side_by_side(parts: list[Unpacked]) -> Unpacked:
+    """Make a matrix of columns."""
+    if len(parts) == 1:
+        return parts[0]
+    masks = [part.missing for part in parts if part.missing is not None]
+    plain = [
+        part.values
+        if part.categories is None
+        else np.array([*part.categories, None], object)[part.values]
+        for part in parts
+    ]
+    matrix = _from_array(np.stack(plain).T)
+    return matrix._replace(missing=np.any(masks, axis=0)) if masks else matrix
+
+
+def _any_in_row(mask: Array) -> Array | None:
+    return mask.reshape(len(mask), -1).any(axis=1) if mask.any() else None
+
+
+def _from_array(array: Array) -> Unpacked:
+    kind = array.dtype.kind
+    if kind in "OT" and array.ndim:
+        flat = _from_objects(array.ravel().tolist())
+        if array.ndim == 1:
+            return flat
+        missing = None if flat.missing is None else _any_in_row(flat.missing.reshape(array.shape))
+        return Unpacked(flat.values.reshape(array.shape), flat.categories, missing)
+    if kind == "f" and array.itemsize not in (4, 8):
+        array = array.astype(np.float32 if array.itemsize == 2 else np.float64)
+    elif kind in "cV":
+        raise TypeError(f"values of type {array.dtype} are neither labels nor real numbers")
+    elif not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    return Unpacked(array, None, _any_in_row(np.isnat(array)) if kind in "mM" else None)
+
+
+def _from_sequence(items: Any) -> Unpacked:
+    if not items or isinstance(items[0], str):
+        return _from_objects(items)
+    try:
+        if type(items[0]) is int:
+            # Four times as fast as NumPy for class numbers, and it refuses everything else.
+            return Unpacked(np.frombuffer(bytes(items), np.uint8))
+    except (TypeError, ValueError):
+        pass
+    array = np.array(items)
+    # NumPy would turn numbers beside text into text, and huge integers into floats.
+    if array.dtype.kind in "US" or (
+        array.dtype.kind == "f" and array.ndim == 1 and (np.abs(array) >= EXACT_INTEGERS).any()
+    ):
+        array = np.array(items, object)
+    return _from_array(array)
+
+
+def _from_objects(items: Any) -> Unpacked:
+    codes_of: dict[Any, int] = defaultdict(count().__next__)
+    try:
+        codes = np.fromiter(map(codes_of.__getitem__, items), np.int32, len(items))
+    except TypeError:
+        return _from_cells(items)
+    categories = [item.item() if isinstance(item, np.generic) else item for item in codes_of]
+    absent = np.array([_is_missing(item) for item in categories], np.bool_)
+    return Unpacked(codes, categories, absent[codes] if absent.any() else None)
+
+
+def _from_cells(cells: Any) -> Unpacked:
+    """Read a column with a list in each cell."""
+    filled = np.array([hasattr(cell, "__len__") for cell in cells])
+    rows = np.array([cell for cell in cells if hasattr(cell, "__len__")], np.float64)
+    matrix = np.full((filled.size, *rows.shape[1:]), np.nan)
+    matrix[filled] = rows
+    return Unpacked(matrix)
+
+
+def _is_missing(item: Any) -> bool:
+    return item is None or type(item).__name__ == "NAType" or item != item
+
+
+def _from_codes(codes: Array, categories: list[Any]) -> Unpacked:
+    missing = codes < 0 if codes.size and codes.min() < 0 else None
+    return Unpacked(codes, categories, missing)
+
+
+def _from_pandas(series: Any) -> Unpacked:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
+        return _from_array(series.to_numpy())
+    array = getattr(series, "array", series)
+    if dtype.name == "category":
+        return _from_codes(np.asarray(array.codes), array.categories.tolist())
+    if getattr(dtype, "storage", "") == "pyarrow":
+        return _from_arrow(array.__arrow_array__())
+    if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
+        filled = array.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        return Unpacked(filled, None, _any_in_row(np.asarray(array.isna())))
+    if dtype.kind in "biuf":
+        return _from_array(np.asarray(array))
+    codes, categories = array.factorize()
+    return _from_codes(codes, categories.tolist())
+
+
+def _from_polars(series: Any) -> Unpacked:
+    import polars as pl
+
+    dtype = series.dtype
+    missing = series.is_null().to_numpy() if series.null_count() else None
+    if dtype in (pl.String, pl.Categorical):
+        series = series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))
+    if series.dtype == pl.Enum:
+        codes = series.to_physical().fill_null(0).to_numpy()
+        return Unpacked(codes, series.dtype.categories.to_list() or [None], missing)
+    if dtype in (pl.List, pl.Array):
+        lists = series.cast(pl.List(pl.Float64))
+        widths = lists.list.len().drop_nulls()
+        if widths.n_unique() != 1:
+            raise ValueError("its lists differ in length")
+        return Unpacked(lists.list.to_array(widths[0]).to_numpy(), None, missing)
+    if dtype == pl.Decimal:
+        series = series.cast(pl.Float64)
+    elif dtype in (pl.Int128, pl.Null):
+        return _from_objects(series.to_list())
+    elif missing is not None and (dtype.is_integer() or dtype == pl.Boolean):
+        series = series.fill_null(strategy="zero")
+    return _from_array(series.to_numpy())._replace(missing=missing)
+
+
+def _from_arrow(array: Any) -> Unpacked:
+    import pyarrow as pa
+
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    missing = array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
+    if "string" in str(array.type) and not pa.types.is_nested(array.type):
+        array = array.dictionary_encode()
+    if pa.types.is_dictionary(array.type):
+        codes = array.indices.fill_null(0).to_numpy()
+        return Unpacked(codes, array.dictionary.to_pylist() or [None], missing)
+    if missing is not None and (pa.types.is_integer(array.type) or array.type == pa.bool_()):
+        array = array.fill_null(pa.scalar(0).cast(array.type))
+    plain = _from_array(array.to_numpy(zero_copy_only=False))
+    return plain if missing is None else plain._replace(missing=missing)
+
+
+_SERIES_READERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

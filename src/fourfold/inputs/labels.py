@@ -1,0 +1,96 @@
+"""Labels to codes. Labels are equal when Python says so: 1, 1.0 and True are one class."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.errors import InputError
+from fourfold.inputs.columns import Column, extremes
+from fourfold.inputs.containers import EXACT_INTEGERS, Array
+from fourfold.kernels.coding import factorize, look_up, low_bytes, present
+from fourfold.kernels.threads import in_parallel, spans
+
+
+class Coded(NamedTuple):
+    """A code for each row, and the label of each code that occurs."""
+
+    codes: Array
+    labels: dict[int, Any]
+
+    def recode(self, position: Mapping[Any, int], size: int) -> Array:
+        """Give each row's `position`, of `size` in all, as uint8 or else int32."""
+        dtype = np.uint8 if size <= 256 else np.int32
+        targets = [position[label] for label in self.labels.values()]
+        if self.codes.dtype == dtype and targets == list(self.labels):
+            return self.codes
+        table = np.zeros(max(self.labels) + 1, dtype)
+        table[list(self.labels)] = targets
+        return look_up(table, self.codes)
+
+    def marks(self, label: Any) -> Array:
+        """Mark the rows that have this label."""
+        flags = {other: int(other == label) for other in self.labels.values()}
+        return self.recode(flags, 2).view(np.bool_)
+
+
+def encode(source: Column) -> Coded:
+    """Code a vector that has no missing value."""
+    values = source.values
+    if values.ndim != 1:
+        raise InputError(
+            f"{source.name} has {values.shape[1]} columns. It needs one label for each row."
+        )
+    if source.categories is not None:
+        codes, numbers = _encode_integers(values)
+        return Coded(codes, {code: source.categories[at] for code, at in numbers.items()})
+    kind = values.dtype.kind
+    if kind == "b":
+        codes, flags = _encode_integers(values.view(np.uint8))
+        return Coded(codes, {code: bool(flag) for code, flag in flags.items()})
+    if kind == "i" or (kind == "u" and values.itemsize < 8):
+        return _encode_integers(values)
+    if kind == "f":
+        largest = max(map(abs, extremes(values)))
+        if largest < EXACT_INTEGERS and is_whole(values):
+            return _encode_integers(values.astype(np.int8 if largest < 128 else np.int64))
+        values = values + 0.0  # -0.0 has other bits than 0.0
+    codes, distinct = factorize(values)
+    labels = distinct.astype(str) if kind in "mMS" else distinct
+    return Coded(codes, dict(enumerate(labels.tolist())))
+
+
+def _encode_integers(values: Array) -> Coded:
+    codes, low, high = low_bytes(values)
+    if high - low < 2:
+        return Coded(codes, {low & 255: low, high & 255: high})
+    if high - low < 256:
+        seen = present(codes, 0, 256).tolist()
+        return Coded(codes, {code: low + (code - low) % 256 for code in seen})
+    if high - low > 4 * values.size:
+        codes, distinct = factorize(values)
+        return Coded(codes, dict(enumerate(distinct.tolist())))
+    offsets = present(values, low, high - low + 1)
+    table = np.zeros(high - low + 1, np.int32)
+    table[offsets] = np.arange(offsets.size)
+    return Coded(look_up(table, values, low), dict(enumerate((offsets + low).tolist())))
+
+
+def is_whole(values: Array) -> bool:
+    """Tell whether no value has a fraction. NaN and infinity have none."""
+    if values.dtype.kind != "f":
+        return True
+
+    def whole(part: slice) -> bool:
+        return not (np.floor(values[part]) < values[part]).any()
+
+    return whole(slice(256)) and all(in_parallel(whole, spans(len(values), 1 << 15, 1 << 30)))
+
+
+def in_order(labels: Iterable[Any]) -> list[Any]:
+    """Sort distinct labels: by value, or where types are mixed, by type and spelling."""
+    distinct = list(dict.fromkeys(labels))
+    try:
+        return sorted(distinct)
+    except TypeError:
+        return sorted(distinct, key=lambda label: (type(label).__name__, str(label)))

@@ -1,0 +1,113 @@
+"""Loops that turn labels into small integer codes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fourfold.kernels.compiler import kernel, step
+from fourfold.kernels.threads import in_parallel, spans
+
+Array = NDArray[Any]
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def low_bytes(values: Array) -> tuple[Array, int, int]:
+    """Give the last byte of each integer, with the least and the greatest, in one pass."""
+    out = np.empty(values.size, np.uint8)
+    parts = spans(values.size)
+    if len(parts) == 1:
+        low, high = _low_bytes(values, out)
+        return out, int(low), int(high)
+    ends = np.array(in_parallel(lambda part: _low_bytes(values[part], out[part]), parts))
+    return out, int(ends.min()), int(ends.max())
+
+
+def present(values: Array, low: int, size: int) -> Array:
+    """Give those of ``range(size)`` that occur in ``values - low``."""
+
+    def mark(part: slice) -> Array:
+        seen = np.zeros(size, np.bool_)
+        _mark(values[part], low, seen)
+        return seen
+
+    return np.flatnonzero(np.any(in_parallel(mark, spans(values.size, most=4)), axis=0))
+
+
+def look_up(table: Array, values: Array, low: int = 0) -> Array:
+    """Give ``table[values - low]`` without widening the values first."""
+    out = np.empty(values.size, table.dtype)
+    in_parallel(lambda part: _look_up(table, values[part], low, out[part]), spans(values.size))
+    return out
+
+
+def factorize(values: Array) -> tuple[Array, Array]:
+    """Give a code for each fixed-width value, in order of appearance, and each code's value."""
+    values = np.ascontiguousarray(values)
+    words = values.view(np.uint8 if values.itemsize % 4 else np.uint32).reshape(values.size, -1)
+    codes = np.empty(values.size, np.int32)
+    row, found, firsts = 0, 0, np.empty(0, np.int64)
+    while row < values.size:
+        room = max(64, 16 * firsts.size)
+        firsts = np.concatenate([firsts, np.empty(room - firsts.size, np.int64)])
+        slots = np.full(4 * room, -1, np.int32)
+        row, found = _factorize(words, row, found, slots, firsts, codes)
+    return codes, values[firsts[:found]]
+
+
+@kernel
+def _low_bytes(values: Array, out: Array) -> tuple[np.int64, np.int64]:
+    low = high = np.int64(values[0])
+    for i in range(values.size):
+        value = np.int64(values[i])
+        low, high = min(low, value), max(high, value)
+        out[i] = value & 255
+    return low, high
+
+
+@kernel
+def _mark(values: Array, low: int, seen: Array) -> None:
+    for i in range(values.size):
+        seen[np.uint64(np.int64(values[i]) - low)] = True
+
+
+@kernel
+def _look_up(table: Array, values: Array, low: int, out: Array) -> None:
+    for i in range(values.size):
+        out[i] = table[np.uint64(np.int64(values[i]) - low)]
+
+
+@step
+def _slot(words: Array, row: int, slots: Array, firsts: Array) -> int:
+    """Find the slot of the hash table that holds this row's value, or else an empty one."""
+    mixed = np.uint64(0)
+    for k in range(words.shape[1]):
+        mixed = mixed * np.uint64(1_000_003) + np.uint64(words[row, k])
+    slot = np.int64((mixed * _MIXER) >> np.uint64(32)) & (slots.size - 1)
+    while slots[slot] >= 0:
+        first, differs = firsts[slots[slot]], False
+        for k in range(words.shape[1]):
+            differs |= words[first, k] != words[row, k]
+        if not differs:
+            break
+        slot = (slot + 1) & (slots.size - 1)
+    return slot  # type: ignore[return-value]
+
+
+@kernel
+def _factorize(
+    words: Array, start: int, found: int, slots: Array, firsts: Array, codes: Array
+) -> tuple[int, int]:
+    """Code rows from `start` until `firsts` is full. Give the next row and the codes in use."""
+    for code in range(found):
+        slots[_slot(words, firsts[code], slots, firsts)] = code
+    for row in range(start, codes.size):
+        slot = _slot(words, row, slots, firsts)
+        if slots[slot] < 0:
+            if found == firsts.size:
+                return row, found
+            slots[slot], firsts[found] = found, row
+            found += 1
+        codes[row] = slots[slot]
+    return codes.size, found

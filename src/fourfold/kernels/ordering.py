@@ -1,0 +1,143 @@
+"""Sorting on every core, built on NumPy's SIMD sort of values."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fourfold.kernels.compiler import kernel, step
+from fourfold.kernels.threads import in_parallel, spans, thread_count
+
+Array = NDArray[Any]
+
+_WORTH_SHARING = 1 << 16
+_WORTH_PACKING = 1 << 11
+_SHORT_RUN = 32
+
+
+def sort_in_place(arrays: Sequence[Array]) -> None:
+    """Sort each array, cutting long ones at a quantile so that every thread has a share."""
+    total = sum([array.size for array in arrays])
+    if total < _WORTH_SHARING:
+        for array in arrays:
+            array.sort()
+        return
+    share = max(total // thread_count(), _WORTH_SHARING)
+
+    def sort(array: Array) -> None:
+        shares = round(array.size / share + 0.3)
+        if shares < 2:
+            array.sort()
+            return
+        cut = array.size * (shares // 2) // shares
+        array.partition(cut)
+        in_parallel(sort, [array[:cut], array[cut:]])
+
+    in_parallel(sort, sorted(arrays, key=len, reverse=True))
+
+
+def order_by(values: Array, groups: Array | None = None) -> Array:
+    """Give the row numbers that sort by group and then by value, with ties in row order.
+
+    `values` holds floats without NaN and `groups` holds codes from 0.
+    """
+    return sorted_with_rows(values, groups)[1]
+
+
+def sorted_with_rows(values: Array, groups: Array | None = None) -> tuple[Array, Array]:
+    """Give the values in the order of `order_by`, and that order.
+
+    Sorting values is six times as fast as sorting indexes. So the group, the leading bits of the
+    value and the row number go into one integer, and the few runs that the lost bits leave out
+    of order are mended afterwards.
+    """
+    size = values.size
+    row_bits = max(size - 1, 1).bit_length()
+    value_bits = 63 - row_bits - (0 if groups is None else int(groups.max(initial=0)).bit_length())
+    if size < _WORTH_PACKING or value_bits < 8:
+        order = np.lexsort((values,) if groups is None else (values, groups))
+        return values[order], order
+
+    parts = spans(size, 1 << 15)
+    ends = np.array(in_parallel(lambda part: (values[part].min(), values[part].max()), parts))
+    low, high = (int(_rank(np.float64(end))) for end in (ends.min(), ends.max()))
+    shift = max((high - low).bit_length() - value_bits, 0)
+    keys, ordered = np.empty(size, np.int64), np.empty(size, values.dtype)
+
+    def pack(part: slice) -> None:
+        codes = None if groups is None else groups[part]
+        _pack(values[part], codes, part.start, low, shift, value_bits, row_bits, keys[part])
+
+    in_parallel(pack, parts)
+    sort_in_place([keys])
+    in_parallel(lambda part: _fetch(values, keys[part], row_bits, ordered[part]), parts)
+    if shift and not _mend_short_runs(ordered, keys, row_bits):
+        _mend_long_runs(ordered, keys, row_bits)
+    keys &= (1 << row_bits) - 1
+    return ordered, keys
+
+
+def gather(values: Array, rows: Array) -> Array:
+    """Give ``values[rows]``, fetched on every core."""
+    out = np.empty(rows.size, values.dtype)
+    in_parallel(lambda part: _fetch(values, rows[part], 62, out[part]), spans(rows.size, 1 << 15))
+    return out
+
+
+def _mend_long_runs(ordered: Array, keys: Array, row_bits: int) -> None:
+    runs = keys >> row_bits
+    disordered = (ordered[1:] < ordered[:-1]) & (runs[1:] == runs[:-1])
+    places = np.flatnonzero(np.isin(runs, runs[1:][disordered]))
+    mended = places[np.lexsort((ordered[places], runs[places]))]
+    ordered[places], keys[places] = ordered[mended], keys[mended]
+
+
+@step
+def _rank(value: np.float64) -> np.int64:
+    """Map floats to integers in the same order, with both zeros at 0."""
+    size = np.float64(abs(value)).view(np.int64)
+    return -size if value < 0 else size
+
+
+@kernel
+def _pack(
+    values: Array,
+    groups: Array | None,
+    first_row: int,
+    low: int,
+    shift: int,
+    value_bits: int,
+    row_bits: int,
+    keys: Array,
+) -> None:
+    for i in range(values.size):
+        distance = np.uint64(_rank(np.float64(values[i])) - low)
+        key = np.int64(distance >> np.uint64(shift))
+        if groups is not None:
+            key |= np.int64(groups[i]) << value_bits
+        keys[i] = (key << row_bits) | (first_row + i)
+
+
+@kernel
+def _fetch(values: Array, keys: Array, row_bits: int, out: Array) -> None:
+    mask = (1 << row_bits) - 1
+    for i in range(keys.size):
+        out[i] = values[np.uint64(keys[i] & mask)]
+
+
+@kernel
+def _mend_short_runs(ordered: Array, keys: Array, row_bits: int) -> bool:
+    """Sort by insertion within runs of equal packed value; give up if that gets long."""
+    moves_left = _SHORT_RUN * 1024 + 2 * keys.size
+    for i in range(1, keys.size):
+        value, key, j = ordered[i], keys[i], i
+        while j > 0 and ordered[j - 1] > value and keys[j - 1] >> row_bits == key >> row_bits:
+            ordered[j], keys[j] = ordered[j - 1], keys[j - 1]
+            j -= 1
+        if j < i:
+            ordered[j], keys[j] = value, key
+            moves_left -= i - j
+            if moves_left < 0:
+                return False
+    return True
