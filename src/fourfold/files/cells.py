@@ -1,0 +1,235 @@
+"""The type of a column, settled by all of its cells."""
+
+from collections.abc import Callable
+from functools import partial
+
+import polars as pl
+
+from fourfold.errors import InputError, quoted
+
+#: Spellings, in lower case, that mean "no value" among numbers or booleans.
+MISSING = (
+    *("", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "missing", "<na>", "\\n"),
+    *("#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#nv"),
+    *("-", "--", "–", "—", ".", "?"),
+)
+_EXACT_IN_FLOAT = 2**53
+_GLANCE = 20
+# Reads as a decimal with one mark and as thousands with the other.
+_EITHER_WAY = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
+
+Reading = Callable[[pl.Series], pl.Series | None]
+
+
+class Typing:
+    """Give one column the same type in every batch.
+
+    The readings are tried in order, and one that fails on any cell is given up for good.
+
+    >>> Typing("p")(pl.Series(["0,5", "NA", " 1 "])).to_list()
+    [0.5, None, 1.0]
+    """
+
+    def __init__(self, name: str, kind: str = "any", decimal_mark: str | None = None) -> None:
+        self._name, self._mark = name, decimal_mark
+        marks = ",." if decimal_mark == "," else ".,"
+        spelled: list[Reading] = [partial(_spelled, mark=mark) for mark in marks]
+        readings: dict[str, list[Reading]] = {
+            "any": [_integers, _floats, _booleans, *spelled, _lists],
+            "classes": [_integers, _whole_floats, _booleans, _lists],
+            "text": [],
+        }
+        self._readings = [*readings[kind], _text]
+        self._has_value = self._has_word = self._mark_is_known = False
+        self._doubtful: str | None = None
+
+    @property
+    def reading(self) -> Reading:
+        """The reading in force."""
+        return self._readings[0]
+
+    def __call__(self, cells: pl.Series) -> pl.Series:
+        cells = _widened(cells, self._name)
+        while (values := self.reading(cells)) is None:
+            del self._readings[0]
+            self._mark_is_known, self._doubtful = False, None
+        self._has_value = self._has_value or values.count() > 0
+        if cells.dtype == pl.String:
+            if not self._has_value:
+                self._has_word = self._has_word or _stripped(cells).count() > 0
+            if values.dtype == pl.Float64 and not self._mark_is_known:
+                self._weigh_marks(cells.filter(values.is_not_null()))
+        return values.alias(self._name)
+
+    def _weigh_marks(self, cells: pl.Series) -> None:
+        """Note whether the cells settle if 1,234 or 1.234 is about one or about a thousand."""
+        mark = self.reading.keywords["mark"] if isinstance(self.reading, partial) else "."
+        if mark == self._mark or (self.reading in (_floats, _whole_floats) and self._mark != ","):
+            self._mark_is_known = True
+            return
+        marked = cells.filter(cells.str.contains("[.,]"))
+        either_way = marked.str.contains(_EITHER_WAY)
+        self._mark_is_known = not either_way.all()
+        if self._doubtful is None and len(marked):
+            self._doubtful = marked[0]
+
+    def finish(self) -> None:
+        """Draw the conclusions that need every cell to have been seen."""
+        if self._has_word and not self._has_value:
+            # With no number beside them, "None" and "NA" are labels.
+            self._readings = [_text]
+        if self._doubtful is not None and not self._mark_is_known:
+            raise InputError(
+                f"column {quoted(self._name)} holds numbers such as {quoted(self._doubtful)}, "
+                "where the mark could set off either decimals or thousands. Save the file with "
+                "decimal points and without thousands separators."
+            )
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Spell ids or labels of any stored type as a text file would: 7 and 7.0 are both "7"."""
+    return _text(_widened(cells, cells.name))
+
+
+def _widened(cells: pl.Series, name: str) -> pl.Series:
+    """Bring a stored type to Int64, Float64, Boolean, String or a list, without loss."""
+    dtype = cells.dtype
+    if dtype == pl.String or dtype == pl.Boolean:
+        return cells
+    if dtype.is_float() or (isinstance(dtype, pl.Decimal) and dtype.scale):
+        return _without_nan(cells.cast(pl.Float64))
+    if dtype.is_integer() and (integers := _cast(cells, pl.Int64)) is not None:
+        return integers
+    if isinstance(dtype, pl.List | pl.Array) and not dtype.inner.is_nested():
+        is_text = dtype.inner in (pl.String, pl.Categorical, pl.Enum)
+        return cells.cast(pl.List(pl.String if is_text else pl.Float64))
+    if dtype.is_nested():
+        raise InputError(
+            f"column {quoted(name)} holds nested records. Save each value in a column of its own."
+        )
+    return cells.dt.to_string() if dtype.is_temporal() else cells.cast(pl.String)
+
+
+def _without_nan(values: pl.Series) -> pl.Series:
+    return values.fill_nan(None) if values.is_nan().any() else values
+
+
+def _cast(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
+    values = cells.cast(dtype, strict=False)
+    return values if values.null_count() == cells.null_count() else None
+
+
+def _stripped(cells: pl.Series) -> pl.Series:
+    cells = cells.str.strip_chars()
+    return cells.set(empty, None) if (empty := cells == "").any() else cells
+
+
+def _present(cells: pl.Series) -> pl.Series:
+    """Strip the cells and make null those that stand for a missing value."""
+    cells = cells.cast(pl.String).str.strip_chars()
+    return cells.set(cells.str.to_lowercase().is_in(MISSING).fill_null(False), None)
+
+
+def _numbers(cells: pl.Series, dtype: type[pl.DataType]) -> tuple[pl.Series, pl.Series] | None:
+    """Parse plain numbers, and give the text that they were parsed from too."""
+    if _cast(cells.head(_GLANCE), dtype) is None and (
+        _cast(_present(cells.head(_GLANCE)), dtype) is None
+    ):
+        return None
+    if (values := _cast(cells, dtype)) is None:
+        cells = _present(cells)
+        values = _cast(cells, dtype)
+    # A leading zero marks a code, such as 007, that would lose its identity as a number.
+    if values is None or ((cells >= "00") & (cells < "0:")).any():
+        return None
+    return values, cells
+
+
+def _integers(cells: pl.Series) -> pl.Series | None:
+    if cells.dtype == pl.String:
+        parsed = _numbers(cells, pl.Int64)
+        return parsed[0] if parsed else None
+    return cells if cells.dtype == pl.Int64 else None
+
+
+def _floats(cells: pl.Series) -> pl.Series | None:
+    if cells.dtype == pl.Float64:
+        return cells
+    if cells.dtype.is_nested() or not (parsed := _numbers(cells.cast(pl.String), pl.Float64)):
+        return None
+    values, cells = parsed
+    large = values.abs() >= _EXACT_IN_FLOAT
+    if large.any() and cells.filter(large).str.contains(r"^[-+]?\d+$").any():
+        return None
+    return _without_nan(values)
+
+
+def _whole_floats(cells: pl.Series) -> pl.Series | None:
+    values = _floats(cells)
+    if values is None or (cells.dtype == pl.String and (values != values.floor()).any()):
+        return None
+    return values
+
+
+def _booleans(cells: pl.Series) -> pl.Series | None:
+    if cells.dtype != pl.String:
+        return cells if cells.dtype == pl.Boolean else None
+    spellings = cells.unique()
+    words = _present(spellings).str.to_lowercase()
+    if not words.is_in(["true", "false"]).all():
+        return None
+    return cells.replace_strict(spellings, words == "true", return_dtype=pl.Boolean)
+
+
+def _spelled(cells: pl.Series, mark: str) -> pl.Series | None:
+    """Read numbers as spreadsheets show them: 0,5 or 1,234.5 or 12% or −3 or $4."""
+    if cells.dtype != pl.String:
+        return _floats(cells)
+    if len(cells) > _GLANCE and _spelled(cells.head(_GLANCE), mark) is None:
+        return None
+    cells = _present(cells)
+    if cells.str.contains(r"[^\d.,eE+-]").any():
+        if cells.str.extract("([$€£¥])").drop_nulls().n_unique() > 1:
+            return None
+        percent = cells.str.ends_with("%")
+        # Beside 12%, a bare 15 could be either 15% or 1500%.
+        if percent.any() and not (percent | (cells == "0")).all():
+            return None
+        cells = (
+            cells.str.replace_many(["−", "–", "∞"], ["-", "-", "inf"])
+            .str.replace(r"^\(([^()]*[.,$€£¥][^()]*)\)$", "-$1")
+            .str.replace(r"^([-+]?)[$€£¥]\s?|\s?[$€£¥]$", "$1")
+            .str.replace(r"\s?%$", "e-2")
+        )
+    group = rf"[{',' if mark == '.' else '.'}'’\s]"
+    grouped = cells.str.contains(group)
+    if grouped.any():
+        thousands = rf"^[-+]?[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}([{mark}]\d*)?(e-2)?$"
+        if not cells.filter(grouped).str.contains(thousands).all():
+            return None
+        cells = cells.str.replace_all(group, "")
+    return _floats(cells.str.replace(mark, ".", literal=True))
+
+
+def _lists(cells: pl.Series) -> pl.Series | None:
+    """Read a list of numbers in each cell, as JSON, Python or NumPy prints one."""
+    if cells.dtype != pl.String:
+        return cells if cells.dtype.is_nested() else None
+    if len(cells) > _GLANCE and _lists(cells.head(_GLANCE)) is None:
+        return None
+    cells = _present(cells)
+    if not cells.str.contains(r"(?s)^((array|tensor)\()?\[[^\[\]]*\]\)?$").all():
+        return None
+    bare = cells.str.replace_all(r"np\.float\d+|^array|^tensor", "")
+    items = bare.str.extract_all(r"[^\[\](),\s]+")
+    values = items.cast(pl.List(pl.Float64), strict=False)
+    unread = items.explode().filter(values.explode().is_null())
+    return None if _present(unread).count() else values
+
+
+def _text(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_nested():
+        return "[" + cells.cast(pl.List(pl.String)).list.join(", ") + "]"
+    if cells.dtype == pl.Float64:
+        return cells.cast(pl.String).str.strip_suffix(".0")
+    return _stripped(cells) if cells.dtype == pl.String else cells.cast(pl.String)

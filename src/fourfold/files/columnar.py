@@ -1,0 +1,46 @@
+"""Parquet and Arrow files, whose columns are stored with their types."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from fourfold.files.streams import Stream
+
+BATCH_CELLS = 2**21
+_FIRST_ROWS = 2**12
+_BATCH_BYTES = 2**25
+
+
+class Columnar:
+    """A Parquet file, an Arrow file or an Arrow stream."""
+
+    decimal_mark: str | None = None
+
+    def __init__(self, stream: Stream) -> None:
+        content = stream.whole()
+        if stream.start.startswith(b"PAR1"):
+            self._scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
+        elif stream.start.startswith(b"ARROW1"):
+            self._scan = pl.scan_ipc(content, glob=False, hive_partitioning=False)
+        else:
+            self._scan = pl.read_ipc_stream(content).lazy()
+        self._stored = self._scan.collect_schema()
+        self.columns = [name.strip() for name in self._stored]
+
+    def expected_rows(self) -> int:
+        return int(self._scan.select(pl.len()).collect().item())
+
+    def pieces(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        scan = self._scan.select(pl.nth(self.columns.index(name)).alias(name) for name in names)
+        has_lists = any(dtype.is_nested() for dtype in scan.collect_schema().dtypes())
+        most = max(1, BATCH_CELLS // len(names))
+        # Slices are read only when asked for; Polars' own batches run ahead of a slow consumer.
+        start, total, rows = 0, self.expected_rows(), min(most, _FIRST_ROWS) if has_lists else most
+        while start < total:
+            frame = scan.slice(start, rows).collect()
+            yield frame
+            start += rows
+            rows = max(1, min(most, int(rows * _BATCH_BYTES / max(frame.estimated_size(), 1))))
+
+    def locate(self, row: int) -> str:
+        return f"row {row + 1:,}"

@@ -1,0 +1,76 @@
+"""Rows of two files paired by their ids."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fourfold.errors import InputError, counted, listed
+from fourfold.files.cells import as_text
+
+_EXAMPLES = 3
+
+
+def match_ids(
+    left: pl.Series, right: pl.Series, left_name: str, right_name: str
+) -> NDArray[np.int64]:
+    """Find, for each row on the left, the row on the right that has its id.
+
+    Ids are compared as text, so 7 matches "7" but not "007".
+
+    Parameters
+    ----------
+    left, right
+        The ids of each side.
+    left_name, right_name
+        What to call each side in a message.
+
+    Raises
+    ------
+    InputError
+        Unless every id stands exactly once on each side.
+
+    Examples
+    --------
+    >>> match_ids(pl.Series([7, 8, 9]), pl.Series(["9", "7", "8"]), "a.csv", "b.csv").tolist()
+    [1, 2, 0]
+    """
+    left, right = _checked(left, left_name), _checked(right, right_name)
+    if left.equals(right):
+        return np.arange(len(left), dtype=np.int64)
+    rows = right.to_frame().with_row_index("row")
+    found = left.to_frame().join(rows, on="id", how="left", maintain_order="left")["row"]
+    if found.has_nulls() or len(left) != len(right):
+        sides = [(left, right, left_name, right_name), (right, left, right_name, left_name)]
+        problems = [problem for side in sides if (problem := _unmatched(*side))]
+        raise InputError(f"{'; '.join(problems)}. Both need the same ids, spelled the same way.")
+    return found.cast(pl.Int64).to_numpy()
+
+
+def _checked(ids: pl.Series, name: str) -> pl.Series:
+    ids = as_text(ids).alias("id")
+    if missing := ids.null_count():
+        raise InputError(
+            f"{name} has {counted(missing, 'row')} without an id (first in row "
+            f"{ids.is_null().arg_true()[0] + 1:,} of the data). Give every row an id."
+        )
+    if ids.n_unique() < len(ids):
+        repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
+        raise InputError(
+            f"{name} has {counted(len(repeated), 'id')} on more than one row "
+            f"({_examples(repeated)}). Keep one row for each id."
+        )
+    return ids
+
+
+def _unmatched(ids: pl.Series, others: pl.Series, name: str, other_name: str) -> str | None:
+    alone = ids.filter(~ids.is_in(others.implode()))
+    if alone.is_empty():
+        return None
+    return (
+        f"{len(alone):,} of {counted(len(ids), 'id')} in {name} "
+        f"{'is' if len(alone) == 1 else 'are'} not in {other_name} ({_examples(alone)})"
+    )
+
+
+def _examples(ids: pl.Series) -> str:
+    return ("such as " if len(ids) > _EXAMPLES else "") + listed(ids.head(_EXAMPLES).to_list())

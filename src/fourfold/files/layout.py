@@ -1,0 +1,153 @@
+"""Where the table is in a text file or sheet: its separator, header row and decimal mark."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from fourfold.errors import InputError, listed
+from fourfold.files.cells import MISSING
+
+Row = list[str]
+SAMPLED_ROWS = 120
+_LONGEST_TITLE = 50
+_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?%?", re.IGNORECASE)
+# Three digits after the mark could be a group of thousands, unless no group could come before it.
+_DECIMAL = re.compile(r"[-+−]?(?:(?:0|\d{4,})([.,])\d+|\d+([.,])(?:\d\d?|\d{4,}))")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a table is laid out."""
+
+    separator: str
+    header: Row
+    #: The name of each field of a row; "" where it has none.
+    fields: Row
+    #: How many lines come before the first row of data.
+    skipped: int
+    #: How many fields most rows have, the empty ones at the end included.
+    width: int
+    decimal_mark: str | None
+
+
+def settle(text: str, name: str) -> Layout:
+    """Find the separator, header row and decimal mark from the start of a text file.
+
+    >>> layout = settle("Results, May\\n\\ny;p\\n1;0,9\\n0;0,2\\n", "may.csv")
+    >>> layout.separator, layout.fields, layout.skipped, layout.decimal_mark
+    (';', ['y', 'p'], 3, ',')
+    """
+    declared = re.match(r'"?sep=(.)"?\W*?\n', text, re.IGNORECASE)
+    if declared and declared[1].isascii() and declared[1] != '"':
+        separator, text = declared[1], text[declared.end() - 1 :]
+    else:
+        # Commas come last in a tie, since they also stand in numbers and titles.
+        agreement = {mark: _agreement(_split(text, mark)[0]) for mark in "\t;|," if mark in text}
+        separator = max(agreement, key=agreement.__getitem__, default=",")
+        if not agreement.get(separator):
+            rows = _split(text, " ")[0]
+            separator = " " if _agreement(rows) > 0.9 * sum(map(any, rows)) else ","
+    rows, lines = _split(text, separator)
+    at = header_row(rows, name)
+    header, below = trimmed(rows[at]), [row for row in rows[at + 1 :] if any(row)]
+    quoted_start = text.split("\n", lines[at])[-1].startswith('"')
+    named_rows = _has_row_names(header, below, trusted=separator != "," or quoted_start)
+    fields = ["", *header] if named_rows else header
+    width = max(_usual_width(below), len(fields))
+    return Layout(separator, header, fields, lines[at], width, decimal_mark(below))
+
+
+def header_row(rows: Sequence[Row], name: str) -> int:
+    """Find the row of column names below any titles and notes."""
+    filled = {at: count for at, row in enumerate(rows) if (count := sum(map(bool, row)))}
+    if not filled:
+        raise InputError(f"{name} is empty. It needs a row of column names and rows of data.")
+    width = _usual_width(rows)
+    wide = [at for at in filled if len(trimmed(rows[at])) > 1 and not rows[at][0].startswith("# ")]
+    best, *later = wide if width > 1 and wide else list(filled)
+    for at in later[:_LONGEST_TITLE]:
+        header, row, below = rows[best], rows[at], rows[at + 1 :]
+        if _has_row_names(trimmed(header), [r for r in rows[best + 1 :] if any(r)], trusted=True):
+            break
+        # An index column has no name, so the header may have one filled cell fewer than its rows.
+        gain = filled[at] - filled[best] - (not header[0] and all(trimmed(header)[1:]))
+        set_apart = not any(rows[at - 1]) or header[0].endswith(":") or header[0].startswith("#")
+        if (gain > 0 or (gain == 0 and set_apart)) and filled[at] <= width and _heads(row, below):
+            best = at
+    names = [cell for cell in rows[best] if cell]
+    if all(map(_NUMBER.fullmatch, names)) and names != [str(i) for i in range(len(names))]:
+        raise InputError(
+            f"{name} starts with numbers ({listed(names, 4)}) where the column names should be. "
+            "Add a first row that names the columns."
+        )
+    return best
+
+
+def decimal_mark(rows: Sequence[Row]) -> str | None:
+    """Name the decimal mark, if the cells that can be read only one way agree on it."""
+    matches = (_DECIMAL.fullmatch(cell) for row in rows for cell in row[:100])
+    marks = {match[1] or match[2] for match in matches if match}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def trimmed(row: Row) -> Row:
+    """Drop the empty cells at the end of a row."""
+    end = len(row)
+    while end and not row[end - 1]:
+        end -= 1
+    return row[:end]
+
+
+def can_recur(header: Row) -> bool:
+    """Tell whether a row that equals the header is the header again; one of numbers is data."""
+    return len(header) > 1 and not all(_NUMBER.fullmatch(cell) for cell in header if cell)
+
+
+def _split(text: str, separator: str) -> tuple[list[Row], list[int]]:
+    """Split the first rows into cells, and give the line on which each ends."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    rows: list[Row] = []
+    lines = []
+    with suppress(csv.Error):
+        for row, _ in zip(reader, range(SAMPLED_ROWS), strict=False):
+            rows.append([cell.strip() for cell in row])
+            lines.append(reader.line_num)
+    return rows, lines
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    widths = Counter(len(row) for row in rows if any(row))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def _agreement(rows: Sequence[Row]) -> int:
+    """Count the rows that a separator splits, less those that it leaves with stray quotes."""
+    return sum(len(row) > 1 and not any(c.count('"') == 1 for c in row[:20]) for row in rows)
+
+
+def _heads(row: Row, below: Sequence[Row]) -> bool:
+    """Tell whether a row reads as names: words that do not come again in their columns."""
+    words = [c for c in row if c and c.lower() not in MISSING and not _NUMBER.fullmatch(c)]
+    others = [cell for cell in row if cell and cell not in words]
+    if not words or not any(map(any, below)) or (others and others != sorted(set(others))):
+        return False
+    if others and (len(others) < 2 or not all(map(str.isdigit, others))):
+        return False
+    pairs = (pair for other in below if other != row for pair in zip(row, other, strict=False))
+    return not any(cell == under and cell in words for cell, under in pairs)
+
+
+def _has_row_names(header: Row, below: Sequence[Row], *, trusted: bool) -> bool:
+    """Recognise R's layout, in which each row starts with a name that the header leaves out."""
+    if not below or not all(header) or _usual_width(below) != len(header) + 1:
+        return False
+    if len({row[0] for row in below}) < len(below) or not any(row[-1] for row in below):
+        return False
+    if len(below) > 1 and _heads(below[0], below[1:]) and any(map(_NUMBER.fullmatch, below[1])):
+        return False
+    # Between commas, the extra field could instead be the decimals of a number.
+    return trusted or decimal_mark(below) == "."

@@ -1,0 +1,209 @@
+"""JSON and JSON Lines. Values are handed on as text, so that they are typed as any cell is."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+import polars as pl
+
+from fourfold.errors import InputError, listed, quoted
+from fourfold.files import streams
+from fourfold.files.streams import MEGABYTE, SAMPLE, Stream
+
+LARGEST_DOCUMENT = 1024 * MEGABYTE
+Record = dict[str, Any]
+
+
+class _Repeats(dict[str, Any]):
+    """An object in which a key stands more than once."""
+
+    repeated: list[str]
+
+
+def _object(pairs: list[tuple[str, Any]]) -> Record:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        record = _Repeats(record)
+        record.repeated = [key for key, n in Counter(key for key, _ in pairs).items() if n > 1]
+    return record
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def open_json(stream: Stream) -> "Document | Lines":
+    """Tell JSON Lines, whose first line is a whole record, from a single JSON document."""
+    lines = _filled_lines(stream.text(SAMPLE), 2)
+    try:
+        first = json.loads(lines[0])
+    except (ValueError, IndexError):
+        return Document(stream)
+    if isinstance(first, dict) and (
+        len(lines) > 1 or not any(isinstance(value, list | dict) for value in first.values())
+    ):
+        return Lines(stream)
+    return Document(stream)
+
+
+def _filled_lines(chunks: Iterable[bytes], count: int) -> list[bytes]:
+    start = b""
+    for chunk in chunks:
+        start += chunk
+        if len(start) > streams.LONGEST_LINE or (
+            b"\n" in chunk and len(start.strip().split(b"\n", count)) > count
+        ):
+            break
+    return [line for line in start.splitlines() if line.strip()][:count]
+
+
+class Lines:
+    """A record on each line."""
+
+    decimal_mark: str | None = None
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        sample = next(stream.blocks(MEGABYTE // 4))
+        records = self._records(sample, 0)
+        self._keys = _keys(records)
+        self._row_bytes = len(sample) / max(len(records), 1)
+        self.columns = [key.strip() for key in self._keys]
+
+    def expected_rows(self) -> int:
+        return round(self._stream.expanded_size() / self._row_bytes)
+
+    def pieces(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        keys = {self._keys[self.columns.index(name)]: name for name in names}
+        offset = 0
+        for block in self._stream.blocks(streams.BLOCK):
+            try:
+                frame = pl.read_ndjson(block, schema=dict.fromkeys(keys, pl.String))
+            except pl.exceptions.PolarsError:
+                frame = None
+            # Python writes NaN and Infinity, which Polars refuses; and Polars names no line.
+            if frame is None or any(column.has_nulls() for column in frame):
+                records = self._records(block, offset)
+                frame = pl.DataFrame([_cells(key, (r.get(key) for r in records)) for key in keys])
+            yield frame.rename(keys)
+            offset += len(block)
+
+    def locate(self, row: int) -> str:
+        lines = chain.from_iterable(map(bytes.splitlines, self._stream.blocks(streams.BLOCK)))
+        filled = (number for number, line in enumerate(lines, 1) if line.strip())
+        return f"line {next(islice(filled, row, None), 0):,}"
+
+    def _records(self, block: bytes, offset: int) -> list[Record]:
+        records = []
+        for index, line in enumerate(block.splitlines()):
+            if not line.strip():
+                continue
+            try:
+                record = _DECODER.decode(line.decode())
+            except ValueError:
+                record = None
+            if not isinstance(record, dict):
+                raise InputError(
+                    f"line {self._stream.line_at(offset) + index:,} of {self._stream.name} is not "
+                    f"a whole JSON object: {quoted(line.decode())}. Complete or remove the line."
+                )
+            records.append(record)
+        return records
+
+
+class Document:
+    """One JSON value: an array of records, an object of columns, or one of pandas' layouts."""
+
+    decimal_mark: str | None = None
+
+    def __init__(self, stream: Stream) -> None:
+        self._name = stream.name
+        content = bytearray()
+        for chunk in stream.text(streams.BLOCK):
+            content += chunk
+            if max(len(content), stream.size) > LARGEST_DOCUMENT:
+                raise InputError(
+                    f"{stream.name} is over the limit of {LARGEST_DOCUMENT // MEGABYTE:,} MB for "
+                    "one JSON document. Save it as JSON Lines or Parquet."
+                )
+        try:
+            document = _DECODER.decode(content.decode())
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"line {error.lineno:,} of {stream.name} is not valid JSON at character "
+                f"{error.colno:,} ({error.msg}). Mend it; the file may be cut off."
+            ) from None
+        columns = self._columns(document)
+        if len(lengths := {len(values) for _, values in columns}) > 1:
+            raise InputError(
+                f"the columns of {stream.name} differ in length ({listed(sorted(lengths))}). "
+                "Give each a value for every row."
+            )
+        self.columns = [key.strip() for key, _ in columns]
+        self._values = [values for _, values in columns]
+
+    def _columns(self, document: Any) -> list[tuple[str, list[Any]]]:
+        match document:
+            case [*records] if all(isinstance(record, dict) for record in records):
+                return [(key, [r.get(key) for r in records]) for key in _keys(records)]
+            case {"columns": [*names], "data": [*rows]} | [[str(), *_] as names, *rows] if all(
+                isinstance(row, list) and len(row) == len(names) for row in rows
+            ):
+                return [(str(name), [row[at] for row in rows]) for at, name in enumerate(names)]
+            case dict() if document:
+                return self._columns_of_object(document)
+        raise self._not_a_table()
+
+    def _columns_of_object(self, document: Record) -> list[tuple[str, list[Any]]]:
+        if all(isinstance(value, dict) for value in document.values()):
+            for part in (document, *document.values()):
+                if isinstance(part, _Repeats):
+                    raise InputError(
+                        f"{self._name} repeats the key {quoted(part.repeated[0])}. "
+                        "Give each row and column a key of its own."
+                    )
+            inner = _keys(list(document.values()))
+            if all(map(str.isdigit, document)) and not all(map(str.isdigit, inner)):
+                return self._columns(list(document.values()))
+            return [(key, [column.get(row) for row in inner]) for key, column in document.items()]
+        lists = {key: value for key, value in document.items() if isinstance(value, list)}
+        tables = [value for value in lists.values() if value and isinstance(value[0], dict)]
+        if len(tables) == 1:
+            return self._columns(tables[0])
+        if tables or not lists:
+            raise self._not_a_table()
+        return [(key, lists[key]) for key in _keys([document]) if key in lists]
+
+    def _not_a_table(self) -> InputError:
+        return InputError(
+            f"{self._name} is JSON but not one table. Save it as an array of records, "
+            'such as [{"y": 1, "p": 0.9}], or an object of columns.'
+        )
+
+    def expected_rows(self) -> int:
+        return len(self._values[0]) if self._values else 0
+
+    def pieces(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        yield pl.DataFrame([_cells(name, self._values[self.columns.index(name)]) for name in names])
+
+    def locate(self, row: int) -> str:
+        return f"row {row + 1:,}"
+
+
+def _keys(records: Sequence[Record]) -> list[str]:
+    """List the keys in order of appearance, and once more those that a record repeats."""
+    repeated = (record.repeated for record in records if isinstance(record, _Repeats))
+    return [*dict.fromkeys(chain.from_iterable(records)), *set(chain.from_iterable(repeated))]
+
+
+def _cells(name: str, values: Iterable[Any]) -> pl.Series:
+    return pl.Series(name, map(_spelling, values), pl.String)
+
+
+def _spelling(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if type(value) in (int, float):
+        return repr(value) if value == value else None
+    return json.dumps(value, ensure_ascii=False)

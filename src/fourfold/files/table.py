@@ -1,0 +1,23 @@
+"""What the reader of each format provides."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import polars as pl
+
+
+class Table(Protocol):
+    """One file's columns as they are stored, before their cells are typed."""
+
+    columns: list[str]
+    #: "." or "," where the file as a whole shows which one marks decimals.
+    decimal_mark: str | None
+
+    def pieces(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """Yield the named columns, some rows at a time."""
+
+    def expected_rows(self) -> int:
+        """Count or cheaply estimate the rows."""
+
+    def locate(self, row: int) -> str:
+        """Say where a row, counted from 0, stands in the file."""
