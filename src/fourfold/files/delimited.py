@@ -118,12 +118,14 @@ class Delimited:
         fields = self._layout.fields
         if any(frame[str(at)].count() for at in range(len(fields), self._layout.width)):
             return True
-        last = frame[str(len(fields) - 1)]
-        if last.has_nulls() or str(last.min()) < "!":
+        last, name = frame[str(len(fields) - 1)], fields[-1]
+        # White space sorts before "!", so comparisons find it without stripping every cell.
+        if last.has_nulls() or (last < "!").any():
+            last = last.str.strip_chars().fill_null("")
             blank = pl.all().str.strip_chars().fill_null("") == ""
-            if frame.select(pl.all_horizontal(blank).any()).item():
+            if frame.filter(last == "").select(pl.all_horizontal(blank).any()).item():
                 return True
-        return bool(self._repeated) and last.str.contains(fields[-1], literal=True).any()
+        return bool(self._repeated) and ((last >= name) & (last < name + "!")).any()
 
     def _irregular(
         self, block: bytes, places: dict[str, int], offset: int
