@@ -13,7 +13,7 @@ MISSING = (
     *("#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#nv"),
     *("-", "--", "–", "—", ".", "?"),
 )
-_EXACT_IN_FLOAT = 2**53
+EXACT_IN_FLOAT = 2**53
 _GLANCE = 20
 # Reads as a decimal with one mark and as thousands with the other.
 _EITHER_WAY = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
@@ -35,12 +35,12 @@ class Typing:
         marks = ",." if decimal_mark == "," else ".,"
         spelled: list[Reading] = [partial(_spelled, mark=mark) for mark in marks]
         readings: dict[str, list[Reading]] = {
-            "any": [_integers, _floats, _booleans, *spelled, _lists],
-            "classes": [_integers, _whole_floats, _booleans, _lists],
-            "text": [],
+            "any": [_integers, _floats, _booleans, *spelled, _lists, _labels],
+            "classes": [_integers, _whole_floats, _booleans, _lists, _labels],
+            "text": [_text],
         }
-        self._readings = [*readings[kind], _text]
-        self._has_value = self._has_word = self._mark_is_known = False
+        self._readings = readings[kind]
+        self._has_value = self._has_word = self._has_fraction = self._mark_is_known = False
         self._doubtful: str | None = None
 
     @property
@@ -48,12 +48,18 @@ class Typing:
         """The reading in force."""
         return self._readings[0]
 
+    @property
+    def is_fractional(self) -> bool:
+        """Whether the column has so far held plain numbers, not all of them whole."""
+        return self.reading is _floats and self._has_fraction and self._mark_is_known
+
     def __call__(self, cells: pl.Series) -> pl.Series:
         cells = _widened(cells, self._name)
         while (values := self.reading(cells)) is None:
             del self._readings[0]
             self._mark_is_known, self._doubtful = False, None
         self._has_value = self._has_value or values.count() > 0
+        self._has_fraction = self._has_fraction or _has_fraction(values)
         if cells.dtype == pl.String:
             if not self._has_value:
                 self._has_word = self._has_word or _stripped(cells).count() > 0
@@ -77,7 +83,7 @@ class Typing:
         """Draw the conclusions that need every cell to have been seen."""
         if self._has_word and not self._has_value:
             # With no number beside them, "None" and "NA" are labels.
-            self._readings = [_text]
+            self._readings = self._readings[-1:]
         if self._doubtful is not None and not self._mark_is_known:
             raise InputError(
                 f"column {quoted(self._name)} holds numbers such as {quoted(self._doubtful)}, "
@@ -94,7 +100,7 @@ def as_text(cells: pl.Series) -> pl.Series:
 def _widened(cells: pl.Series, name: str) -> pl.Series:
     """Bring a stored type to Int64, Float64, Boolean, String or a list, without loss."""
     dtype = cells.dtype
-    if dtype == pl.String or dtype == pl.Boolean:
+    if dtype in (pl.String, pl.Boolean):
         return cells
     if dtype.is_float() or (isinstance(dtype, pl.Decimal) and dtype.scale):
         return _without_nan(cells.cast(pl.Float64))
@@ -139,10 +145,18 @@ def _numbers(cells: pl.Series, dtype: type[pl.DataType]) -> tuple[pl.Series, pl.
     if (values := _cast(cells, dtype)) is None:
         cells = _present(cells)
         values = _cast(cells, dtype)
-    # A leading zero marks a code, such as 007, that would lose its identity as a number.
-    if values is None or ((cells >= "00") & (cells < "0:")).any():
-        return None
-    return values, cells
+    return None if values is None or _has_codes(cells, values) else (values, cells)
+
+
+def _has_fraction(values: pl.Series) -> bool:
+    return values.dtype == pl.Float64 and (values != values.floor()).any()
+
+
+def _has_codes(cells: pl.Series, values: pl.Series) -> bool:
+    """Look among whole numbers for one such as 007, which as a number would lose its identity."""
+    if _has_fraction(values) or cells.str.len_bytes().max() == 1:
+        return False
+    return ((cells >= "00") & (cells < "0:")).any()
 
 
 def _integers(cells: pl.Series) -> pl.Series | None:
@@ -158,7 +172,7 @@ def _floats(cells: pl.Series) -> pl.Series | None:
     if cells.dtype.is_nested() or not (parsed := _numbers(cells.cast(pl.String), pl.Float64)):
         return None
     values, cells = parsed
-    large = values.abs() >= _EXACT_IN_FLOAT
+    large = values.abs() >= EXACT_IN_FLOAT
     if large.any() and cells.filter(large).str.contains(r"^[-+]?\d+$").any():
         return None
     return _without_nan(values)
@@ -166,7 +180,7 @@ def _floats(cells: pl.Series) -> pl.Series | None:
 
 def _whole_floats(cells: pl.Series) -> pl.Series | None:
     values = _floats(cells)
-    if values is None or (cells.dtype == pl.String and (values != values.floor()).any()):
+    if values is None or (cells.dtype == pl.String and _has_fraction(values)):
         return None
     return values
 
@@ -188,7 +202,7 @@ def _spelled(cells: pl.Series, mark: str) -> pl.Series | None:
     if len(cells) > _GLANCE and _spelled(cells.head(_GLANCE), mark) is None:
         return None
     cells = _present(cells)
-    if cells.str.contains(r"[^\d.,eE+-]").any():
+    if cells.str.contains(r"[^0-9.,eE+-]|-$").any():
         if cells.str.extract("([$€£¥])").drop_nulls().n_unique() > 1:
             return None
         percent = cells.str.ends_with("%")
@@ -198,6 +212,7 @@ def _spelled(cells: pl.Series, mark: str) -> pl.Series | None:
         cells = (
             cells.str.replace_many(["−", "–", "∞"], ["-", "-", "inf"])
             .str.replace(r"^\(([^()]*[.,$€£¥][^()]*)\)$", "-$1")
+            .str.replace(r"^([\d.,]+)-$", "-$1")
             .str.replace(r"^([-+]?)[$€£¥]\s?|\s?[$€£¥]$", "$1")
             .str.replace(r"\s?%$", "e-2")
         )
@@ -225,6 +240,15 @@ def _lists(cells: pl.Series) -> pl.Series | None:
     values = items.cast(pl.List(pl.Float64), strict=False)
     unread = items.explode().filter(values.explode().is_null())
     return None if _present(unread).count() else values
+
+
+def _labels(cells: pl.Series) -> pl.Series:
+    """Read text so that labels which look the same are the same, however accents are encoded."""
+    if cells.dtype != pl.String:
+        return _text(cells)
+    spellings = cells.unique()
+    labels = _stripped(spellings.str.replace_all("[\u200b\ufeff\0]", "").str.normalize("NFC"))
+    return cells if labels.equals(spellings) else cells.replace_strict(spellings, labels)
 
 
 def _text(cells: pl.Series) -> pl.Series:

@@ -1,6 +1,6 @@
 """Parquet and Arrow files, whose columns are stored with their types."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import polars as pl
 
@@ -30,7 +30,7 @@ class Columnar:
     def expected_rows(self) -> int:
         return int(self._scan.select(pl.len()).collect().item())
 
-    def pieces(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+    def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
         scan = self._scan.select(pl.nth(self.columns.index(name)).alias(name) for name in names)
         has_lists = any(dtype.is_nested() for dtype in scan.collect_schema().dtypes())
         most = max(1, BATCH_CELLS // len(names))

@@ -7,7 +7,7 @@ the standard library's reader, which leaves out what is harmless and names the l
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import chain, islice
 
 import numpy as np
@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from fourfold.errors import InputError, counted, quoted
 from fourfold.files import streams
-from fourfold.files.layout import SAMPLED_ROWS, can_recur, settle, trimmed
+from fourfold.files.cells import EXACT_IN_FLOAT
+from fourfold.files.layout import SAMPLED_ROWS, TOTAL_PROBLEM, can_recur, is_total, settle, trimmed
 from fourfold.files.streams import LONGEST_LINE, SAMPLE, Stream
 
 _QUOTE, _NEWLINE = b'"\n'
@@ -37,8 +38,7 @@ class Delimited:
             sample += block
             if sample.count(b"\n") >= SAMPLED_ROWS or len(sample) > streams.BLOCK:
                 break
-        if b"\0" in sample:
-            raise UnicodeError
+        self._check_is_text(sample, 0)
         self._layout = layout = settle(sample.decode(), stream.name)
         data = sample.split(b"\n", layout.skipped)[-1]
         self._start = len(sample) - len(data)
@@ -50,9 +50,9 @@ class Delimited:
     def expected_rows(self) -> int:
         return max(0, round((self._stream.expanded_size() - self._start) / self._row_bytes))
 
-    def pieces(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+    def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
         places = {name: self._layout.fields.index(name) for name in names}
-        return (frame for frame, _, _ in self._pieces(places))
+        return (frame for frame, _, _ in self._pieces(places, floats))
 
     def locate(self, row: int) -> str:
         for frame, block, offset in self._pieces({"last": len(self._layout.fields) - 1}):
@@ -62,23 +62,34 @@ class Delimited:
             row -= frame.height
         return "the last line"
 
-    def _pieces(self, places: dict[str, int]) -> Iterator[tuple[pl.DataFrame, bytes, int]]:
+    def _pieces(
+        self, places: dict[str, int], floats: Container[str] = ()
+    ) -> Iterator[tuple[pl.DataFrame, bytes, int]]:
         """Yield the cells of each block, with the block and its position in the text."""
-        rest, offset = b"", 0
+        block, rest, offset = b"", b"", 0
         for lines in self._stream.blocks(streams.BLOCK):
             block = rest + lines
             if offset < self._start:
                 skipped = min(self._start - offset, len(block))
                 block, offset = block[skipped:], offset + skipped
-            frame, used = self._regular(block, places) or self._irregular(block, places, offset)
+            typed = {at for name, at in places.items() if name in floats}
+            read = self._regular(block, places, typed) if typed else None
+            if typed and not read:
+                floats = ()
+            frame, used = (
+                read or self._regular(block, places) or self._irregular(block, places, offset)
+            )
             yield frame, block, offset
             rest, offset = block[used:], offset + used
             if len(rest) > LONGEST_LINE:
                 raise self._stream.too_long(self._stream.line_at(offset))
         if rest:
             raise self._error(offset, 0, "opens a quote that is never closed. Is the file cut off?")
+        self._check_last_row(block, offset - len(block))
 
-    def _regular(self, block: bytes, places: dict[str, int]) -> tuple[pl.DataFrame, int] | None:
+    def _regular(
+        self, block: bytes, places: dict[str, int], floats: Container[int] = ()
+    ) -> tuple[pl.DataFrame, int] | None:
         """Read the whole rows of a block and count their bytes, if every one has the same shape."""
         layout = self._layout
         last, width, separator = len(layout.fields) - 1, layout.width, ord(layout.separator)
@@ -94,7 +105,7 @@ class Delimited:
                 block,
                 has_header=False,
                 separator=layout.separator,
-                schema={str(place): pl.String for place in range(width)},
+                schema={str(at): pl.Float64 if at in floats else pl.String for at in range(width)},
                 missing_columns="insert",
             ).select(map(str, sorted({*places.values(), *range(last, width)})))
             frame = cells.collect()
@@ -109,6 +120,10 @@ class Delimited:
             if ends is None or len(ends) != frame.height:
                 return None
             frame = frame.filter(np.diff(ends, prepend=-1) > 1)
+        numbers = [column for column in frame if column.dtype == pl.Float64]
+        # Only its text shows whether so large a number is an integer that has lost digits.
+        if any((column.abs() >= EXACT_IN_FLOAT).any() for column in numbers):
+            return None
         if self._holds_other_than_data(frame):
             return None
         return pl.DataFrame({name: frame[str(at)] for name, at in places.items()}), len(block)
@@ -118,6 +133,11 @@ class Delimited:
         fields = self._layout.fields
         if any(frame[str(at)].count() for at in range(len(fields), self._layout.width)):
             return True
+        for column in frame:
+            is_word = fields[int(column.name)][:1].isalpha() if column.dtype.is_float() else False
+            if is_word and not column.has_nulls():
+                return False
+        frame = frame.cast(pl.String)
         last, name = frame[str(len(fields) - 1)], fields[-1]
         # White space sorts before "!", so comparisons find it without stripping every cell.
         if last.has_nulls() or (last < "!").any():
@@ -142,9 +162,7 @@ class Delimited:
 
     def _rows(self, block: bytes, offset: int) -> Iterator[tuple[int, list[str]]]:
         """Yield each row of data with the number of lines before it in the block."""
-        if b"\0" in block:
-            line = block.count(b"\n", 0, block.index(b"\0"))
-            raise self._error(offset, line, "holds binary data. Save the file again.")
+        self._check_is_text(block, offset)
         width, total = len(self._layout.fields), block.count(b"\n")
         # One more line shows whether the reader is still inside quotes when the block ends.
         lines = chain(io.StringIO(block.decode()), ["\n"])
@@ -161,6 +179,22 @@ class Delimited:
                     raise self._error(offset, line, self._misfit(len(cells), row))
                 yield line, cells
             line = reader.line_num
+
+    def _check_is_text(self, block: bytes, offset: int) -> None:
+        if b"\0" in block:
+            line = block.count(b"\n", 0, block.index(b"\0"))
+            raise self._error(
+                offset, line, "holds binary data (a zero byte). Save it as CSV again."
+            )
+
+    def _check_last_row(self, block: bytes, offset: int) -> None:
+        """Refuse a closing line of totals, unless its first word is a label that others share."""
+        text = block[-SAMPLE:].rstrip(b"\n " + self._layout.separator.encode())
+        above, _, last = text.decode(errors="ignore").rpartition("\n")
+        row = last.replace('"', "").split(self._layout.separator)
+        if above and is_total(row) and block.count(next(filter(None, row)).encode()) == 1:
+            below = block[-SAMPLE:].count(b"\n", len(text))
+            raise self._error(offset, block.count(b"\n") - below, TOTAL_PROBLEM)
 
     def _check_quotes(self, cells: list[str], offset: int, line: int) -> None:
         """Refuse a cell that spans lines only because a stray quote swallowed the rows below."""

@@ -13,6 +13,8 @@ from fourfold.files.cells import MISSING
 
 Row = list[str]
 SAMPLED_ROWS = 120
+TOTAL_PROBLEM = "looks like a row of totals, which would be counted as data. Remove it."
+_TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt")
 _LONGEST_TITLE = 50
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?%?", re.IGNORECASE)
 # Three digits after the mark could be a group of thousands, unless no group could come before it.
@@ -105,6 +107,11 @@ def trimmed(row: Row) -> Row:
 def can_recur(header: Row) -> bool:
     """Tell whether a row that equals the header is the header again; one of numbers is data."""
     return len(header) > 1 and not all(_NUMBER.fullmatch(cell) for cell in header if cell)
+
+
+def is_total(row: Row) -> bool:
+    """Tell whether a row starts as a spreadsheet's line of totals does."""
+    return next(filter(None, row), "").strip().rstrip(":").lower() in _TOTALS
 
 
 def _split(text: str, separator: str) -> tuple[list[Row], list[int]]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -74,7 +74,7 @@ class Lines:
     def expected_rows(self) -> int:
         return round(self._stream.expanded_size() / self._row_bytes)
 
-    def pieces(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+    def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
         keys = {self._keys[self.columns.index(name)]: name for name in names}
         offset = 0
         for block in self._stream.blocks(streams.BLOCK):
@@ -184,7 +184,7 @@ class Document:
     def expected_rows(self) -> int:
         return len(self._values[0]) if self._values else 0
 
-    def pieces(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+    def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
         yield pl.DataFrame([_cells(name, self._values[self.columns.index(name)]) for name in names])
 
     def locate(self, row: int) -> str:

@@ -27,6 +27,8 @@ _OTHER_FORMATS = {
     b"<html": "a web page",
     b"<?xml": "an XML document",
 }
+# Comments and code fences are passed over, so that JSON's reader is the one to name them.
+_JSON_START = re.compile(rb'\s*((#|//|```)[^\n]*\n\s*)*(\{\s*["\'}]|\[\s*[][{])')
 _FORMATS = "CSV in UTF-8, Parquet, Arrow, JSON or xlsx"
 
 
@@ -110,13 +112,15 @@ class Source:
             fresh = Typing(name, kind, self._decimal_mark)
             typings[name] = self._typings.setdefault((name, kind), fresh)
         settled = None
+        floats: set[str] = set()
         for file, table in self._tables:
             with _reading(file):
-                for piece in filter(len, table.pieces(names)):
+                for piece in filter(len, table.pieces(names, floats)):
                     batch = pl.DataFrame([typing(piece[name]) for name, typing in typings.items()])
                     readings = [typing.reading for typing in typings.values()]
                     if readings != (settled := settled or readings):
                         raise Retyped
+                    floats.update(name for name in names if typings[name].is_fractional)
                     yield batch
         if settled is None:
             raise InputError(f"{self.name} has column names but no rows. Add the rows of data.")
@@ -196,8 +200,8 @@ def _open_table(stream: Stream, sheet: str | None) -> Table:
     for signature, kind in _OTHER_FORMATS.items():
         if start.startswith(signature):
             raise InputError(f"{stream.name} is {kind}. Save the table as {_FORMATS}.")
-    # Skips a byte-order mark, and the zero bytes with which UTF-16 pads ASCII.
-    if re.match(rb'[\s\0\xef\xbb\xbf\xfe\xff]*(\{[\s\0]*["}]|\[[\s\0]*[][{])', start):
+    # Without a byte-order mark, and the zero bytes with which UTF-16 pads ASCII.
+    if _JSON_START.match(start[:1024].translate(None, b"\0\xef\xbb\xbf\xfe\xff")):
         from fourfold.files.records import open_json
 
         return open_json(stream)

@@ -60,9 +60,9 @@ class Stream:
         return self.path.open("rb")
 
     def chunks(self, size: int) -> Iterator[bytes]:
-        """Yield the expanded bytes, `size` at a time."""
+        """Yield the expanded bytes, about `size` at a time."""
         with self._open() as file:
-            while chunk := file.read(size):
+            while chunk := file.read(size if self.compression else _to_line_end(file, size)):
                 if self.compression:
                     self.check_expansion(file.tell())
                 yield chunk
@@ -96,7 +96,7 @@ class Stream:
         decoder = None
         for chunk in self.chunks(size):
             # ASCII reads alike in every 8-bit encoding, so it says nothing about which one this is.
-            if decoder is None and chunk.isascii() and b"\0" not in chunk[:SAMPLE]:
+            if decoder is None and chunk.isascii() and not _is_wide(chunk):
                 yield chunk
                 continue
             decoder = decoder or codecs.getincrementaldecoder(self._encoding(chunk))()
@@ -107,9 +107,10 @@ class Stream:
     def _encoding(self, chunk: bytes) -> str:
         from charset_normalizer import from_bytes
 
-        if b"\0" in chunk[:SAMPLE]:
+        if _is_wide(chunk):
             choices = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
-            sample = chunk[: chunk.rfind(b"\n", 0, SAMPLE) // 2 * 2] if b"\n" in chunk else chunk
+            end = chunk.rfind(b"\n", 0, SAMPLE)
+            sample = chunk[: (end if end > 0 else min(len(chunk), SAMPLE)) // 2 * 2]
             tolerance = 0.2 if chunk[:2] not in (b"\xff\xfe", b"\xfe\xff") else 100.0
         else:
             choices, tolerance = ["utf_8", "cp1252"], 100.0
@@ -137,7 +138,7 @@ class Stream:
                 earlier = zip(range(index), self.text(size), strict=False)
                 raise self.too_long(1 + sum(part.count(b"\n") for _, part in earlier))
             if end:
-                yield b"".join((rest, memoryview(chunk)[:end]))
+                yield rest + chunk[:end]
                 rest = b""
             rest += chunk[end:]
         if rest:
@@ -152,3 +153,17 @@ class Stream:
             if offset <= 0:
                 break
         return line
+
+
+def _to_line_end(file: BinaryIO, size: int) -> int:
+    """Stretch a read to the end of its line, which saves copying the chunk to cut it there."""
+    start = file.tell()
+    file.seek(start + size)
+    size += len(file.readline(SAMPLE))
+    file.seek(start)
+    return size
+
+
+def _is_wide(chunk: bytes) -> bool:
+    """Tell whether zero bytes are as common as in UTF-16, which pads each digit with one."""
+    return chunk.count(b"\0", 0, SAMPLE) > min(len(chunk), SAMPLE) // 50

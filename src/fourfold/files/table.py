@@ -1,6 +1,6 @@
 """What the reader of each format provides."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Protocol
 
 import polars as pl
@@ -13,8 +13,12 @@ class Table(Protocol):
     #: "." or "," where the file as a whole shows which one marks decimals.
     decimal_mark: str | None
 
-    def pieces(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
-        """Yield the named columns, some rows at a time."""
+    def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
+        """Yield the named columns, some rows at a time.
+
+        `floats` grows as the pieces are typed. It holds the columns known to be fractional, which a
+        reader may parse as Float64 at once where that is quicker than handing on text.
+        """
 
     def expected_rows(self) -> int:
         """Count or cheaply estimate the rows."""

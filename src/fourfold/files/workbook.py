@@ -3,13 +3,20 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import fastexcel
 import polars as pl
 
 from fourfold.errors import InputError, listed, option, quoted
-from fourfold.files.layout import SAMPLED_ROWS, can_recur, header_row, trimmed
+from fourfold.files.layout import (
+    SAMPLED_ROWS,
+    TOTAL_PROBLEM,
+    can_recur,
+    header_row,
+    is_total,
+    trimmed,
+)
 from fourfold.files.streams import BLOCK, Stream
 
 MOST_CELLS = 50_000_000
@@ -37,6 +44,10 @@ class Workbook:
         if can_recur(trimmed(header)):
             is_data &= pl.any_horizontal(pl.nth(i) != name for i, name in enumerate(header))
         self._rows = cells.select(is_data).to_series().arg_true()
+        if len(self._rows) > 1 and is_total(last := list(cells.row(self._rows[-1]))):
+            word = next(filter(None, last))
+            if (cells.to_series(last.index(word)) == word).sum() == 1:
+                raise InputError(f"{self.locate(-1)} of {stream.name} {TOTAL_PROBLEM}")
         self._cells, self._header = cells, header
         self.columns = [name for name in header if name]
 
@@ -61,7 +72,7 @@ class Workbook:
     def expected_rows(self) -> int:
         return len(self._rows)
 
-    def pieces(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+    def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
         numbers = self._book.load_sheet(
             self._sheet, header_row=None, skip_rows=0, dtypes="float"
         ).to_polars()
