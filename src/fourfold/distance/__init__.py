@@ -1,1 +1,1 @@
-"""Part of Fourfold."""
+"""Euclidean distance that keeps its digits at any offset or scale."""

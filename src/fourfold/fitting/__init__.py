@@ -1,1 +1,1 @@
-"""Part of Fourfold."""
+"""Models that minimise the residual sum of squares: linear fits, splits and trees."""

@@ -1,0 +1,61 @@
+"""The RSS at every candidate threshold."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fourfold.fitting.rules import threshold_between
+from fourfold.fitting.search import Search
+from fourfold.fitting.wording import plain
+from fourfold.inputs.containers import Array
+from fourfold.kernels.splitting import MISSING, ROW
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Curve:
+    """One feature's thresholds in ascending order, and RSS(left) + RSS(right) at each."""
+
+    thresholds: Array
+    rss: Array
+
+    def to_dict(self) -> dict[str, Any]:
+        """The curve as plain data."""
+        return {key: list(map(plain, getattr(self, key))) for key in ("thresholds", "rss")}
+
+
+def curves(search: Search) -> dict[Any, Curve]:
+    """A curve for each feature that has an order, from a search that has split only the root."""
+    key = search.x.schema.key
+    return {key(index): _curve(search, line) for line, index in enumerate(search.numeric)}
+
+
+def _curve(search: Search, line: int) -> Curve:
+    entries, scale = search.lines[line], search.nodes[0]["scale"]
+    ranks, rows, size = entries >> 32, entries & ROW, len(entries)
+    present = int(np.searchsorted(ranks, MISSING))
+    cuts = np.flatnonzero(ranks[1:] != ranks[:-1]) + 1
+    rss = np.full(len(cuts), np.inf)
+    for moved in {0, size - present}:
+        order = np.roll(rows, moved)
+        y = search.y[order] * scale
+        weights = search.weights[order] if len(search.weights) else np.ones(size)
+        totals = _running_rss(y, weights) + _running_rss(y[::-1], weights[::-1])[::-1]
+        left = cuts + moved
+        allowed = np.minimum(left, size - left) >= search.min_leaf
+        rss[allowed] = np.minimum(rss[allowed], totals[left[allowed]])
+    cuts, rss = cuts[rss < np.inf], rss[rss < np.inf]
+    with np.errstate(over="ignore", under="ignore"):
+        rss = np.ldexp(rss, search.sample.weight_exponent - 2 * (np.frexp(scale)[1] - 1))
+    pairs = zip(rows[cuts - 1].tolist(), rows[cuts].tolist(), strict=True)
+    found = [threshold_between(search.x, search.numeric[line], *pair)[0] for pair in pairs]
+    return Curve(np.array(found, object if len(set(map(type, found))) > 1 else None), rss)
+
+
+def _running_rss(y: Array, weights: Array) -> Array:
+    """The RSS of the first 0, 1, 2... rows, by adding terms that are never negative."""
+    y = y - y[0]
+    totals = np.cumsum(weights)
+    means = np.cumsum(weights * y) / totals
+    added = weights[1:] * (totals[:-1] / totals[1:]) * (y[1:] - means[:-1]) ** 2
+    return np.concatenate([[0.0, 0.0], np.cumsum(added)])

@@ -1,0 +1,155 @@
+"""Linear least squares to full precision, whatever the columns' units and offsets.
+
+Columns are scaled and centred, and a triangular factor comes from their Gram matrix where that is
+well conditioned and from QR elsewhere. The factor only steers: the coefficients are then refined
+against residuals of the original data in twice the precision, until they no longer move.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fourfold.inputs.containers import EXACT_INTEGERS, Array
+from fourfold.kernels import linear
+from fourfold.kernels.threads import in_parallel, spans
+
+_EPSILON = 2.0**-52
+_SAMPLE_ROWS = 256
+_BLOCK_ROWS = 2048
+# With variance inflation up to this, the Gram matrix still gives 11 digits of a standard error.
+_MOST_INFLATION = 1e4
+_MOST_ROUNDS = 30
+
+
+@dataclass(slots=True)
+class Problem:
+    """Rows to fit. `rest` has a column for each of x and one for y, or no rows."""
+
+    x: Array
+    y: Array
+    rest: Array
+    weights: Array
+    intercept: bool
+
+    def part(self, rows: slice) -> tuple[Array, Array, Array, Array]:
+        """Some rows, as the kernels take them."""
+        return self.x[rows], self.y[rows], self.rest[rows], self.weights[rows]
+
+    def parts(self) -> list[slice]:
+        """Shares of the rows for threads."""
+        return spans(len(self.y), max(_BLOCK_ROWS * 2, self.x.shape[1] * 8))
+
+    def standardized(self, rows: slice, origin: Array) -> Array:
+        """The columns of (1, x, y) as rows: scaled, centred and weighted."""
+        part = self.part(rows)
+        block = np.empty((self.x.shape[1] + 2, len(part[1])))
+        linear.standardize(*part, origin, block)
+        return block
+
+    def blocks(self, part: slice) -> list[slice]:
+        """Runs of rows that stay in the cache."""
+        size = max(_BLOCK_ROWS, 4 * self.x.shape[1])
+        return [slice(at, min(at + size, part.stop)) for at in range(part.start, part.stop, size)]
+
+
+@dataclass(slots=True)
+class Factor:
+    """What steers the refinement, for the standardized columns (1, x)."""
+
+    origin: Array
+    """A row of scales and a row of centres, for (1, x, y)."""
+    gram: Array
+    inverse: Array
+    """The transposed inverse of the triangular factor, with zeros for columns left out."""
+    contraction: float
+    """A bound on the share of the error that a round of refinement leaves."""
+    dependent: dict[int, list[int]] = field(default_factory=dict)
+    """For each column left out, the earlier columns that make it up."""
+
+
+def gram_factor(problem: Problem) -> Factor | None:
+    """Factor quickly; None if digits would be lost or a value is not finite."""
+    every = -(-len(problem.y) // _SAMPLE_ROWS)
+    origin = linear.frame(problem.x, problem.y, problem.weights, every, problem.intercept)
+
+    def add_up(part: slice) -> Array:
+        total: Array | float = 0.0
+        with np.errstate(all="ignore"):
+            for rows in problem.blocks(part):
+                block = problem.standardized(rows, origin)
+                total = total + block @ block.T
+        return np.asarray(total)
+
+    gram, *others = in_parallel(add_up, problem.parts())
+    if others:
+        with np.errstate(all="ignore"):
+            gram = sum(others, gram)
+    inverse = np.zeros((len(gram) - 1, len(gram) - 1))
+    inflation = linear.inverse_factor(gram, origin, int(not problem.intercept), inverse)
+    if not inflation <= _MOST_INFLATION:
+        return None
+    return Factor(origin, gram, inverse, 64 * _EPSILON * inflation)
+
+
+def qr_factor(problem: Problem) -> Factor:
+    """Factor with care, leaving out each column that earlier ones make up to within rounding."""
+    origin = linear.frame(problem.x, problem.y, problem.weights, 1, problem.intercept)
+
+    def reduce(part: slice) -> Array:
+        upper = np.empty((0, origin.shape[1]))
+        for rows in problem.blocks(part):
+            upper = np.linalg.qr(np.vstack([upper, problem.standardized(rows, origin).T]), "r")
+        return upper
+
+    upper = np.linalg.qr(np.vstack(in_parallel(reduce, problem.parts())), "r")
+    gram, size = upper.T @ upper, origin.shape[1] - 1
+    norms = np.sqrt(gram.diagonal()[:size])
+    # A column is known to within the rounding of this factorization and of its own values.
+    noise = 32 * _EPSILON * norms
+    noise[1:] += _EPSILON * norms[0] * abs(origin[1, 1:size]) * _is_rounded(problem)
+    inverse, dependent = np.zeros((size, size)), {}
+    basis = np.zeros((size, len(upper)))
+    for j in range(not problem.intercept, size):
+        left, recipe = upper[:, j], np.zeros(j)
+        # One round of Gram-Schmidt leaves a nearly dependent column far from orthogonal.
+        for _ in range(2):
+            shared = basis[:j] @ left
+            left, recipe = left - shared @ basis[:j], recipe + shared @ inverse[:j, :j]
+        length, doubt = math.hypot(*left), noise[j] + abs(recipe) @ noise[:j]
+        if length > doubt:
+            basis[j], inverse[j, :j], inverse[j, j] = left / length, -recipe / length, 1 / length
+        else:
+            needed = abs(recipe) * norms[:j] > np.clip(1e-3 * norms[j], doubt, 64 * doubt)
+            dependent[j] = [int(i) for i in np.flatnonzero(needed) if i]
+    return Factor(origin, gram, inverse, 1.0, dependent)
+
+
+def _is_rounded(problem: Problem) -> Array:
+    """Whether each column may have been rounded, which whole numbers have not."""
+    held = np.abs(problem.x) < EXACT_INTEGERS
+    rounded = ~(held & (problem.x == np.rint(problem.x))).all(axis=0)
+    return rounded & ~problem.rest[:, :-1].any(axis=0) if len(problem.rest) else rounded
+
+
+def refine(problem: Problem, factor: Factor) -> tuple[Array, float]:
+    """Give the coefficients of the standardized columns, as pairs of doubles, and the RSS."""
+    coef = np.zeros((2, len(factor.gram)))
+    coef[0, -1] = -1.0
+    start = np.zeros((1, *coef.shape))
+    start[0, 0] = factor.gram[-1]
+    total, before = linear.correct(start, factor.inverse, coef)[0], math.inf
+    parts = problem.parts()
+
+    def sums(rows: slice) -> Array:
+        return linear.residual_sums(*problem.part(rows), factor.origin, coef)
+
+    for _ in range(_MOST_ROUNDS):
+        rss, fall = linear.correct(np.array(in_parallel(sums, parts)), factor.inverse, coef)
+        # What is left of the error must vanish beside the residuals, or have stopped shrinking.
+        if fall <= 0.25 * rss and fall * factor.contraction**2 <= rss * _EPSILON**2 / 2**30:
+            return coef, rss - fall
+        if fall >= before or rss <= total * 2.0**-196:
+            break
+        before = fall
+    return coef, rss if rss > total * 2.0**-180 else 0.0

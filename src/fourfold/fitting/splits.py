@@ -1,0 +1,109 @@
+"""The single split with the lowest residual sum of squares."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fourfold.fitting.curves import Curve, curves
+from fourfold.fitting.rules import Leaf, leaf_of, rule_of
+from fourfold.fitting.sample import sample
+from fourfold.fitting.search import Search
+from fourfold.fitting.wording import figure, name_text, plain
+from fourfold.inputs.features import whole_number
+
+
+@dataclass(frozen=True, repr=False, eq=False, slots=True)
+class Split:
+    """Rows parted in two by one feature."""
+
+    feature: Any
+    """The column's name, or its position if columns have no names."""
+    index: int
+    """The column's position."""
+    threshold: Any
+    """Rows at or below it go left. None for categories; infinite if only missing rows go right."""
+    categories: tuple[Any, ...] | None
+    """The categories that go left, which is the side with the lower mean."""
+    missing_left: bool
+    """The better side for rows that lack the value; the heavier side if there were none."""
+    rss: float
+    parent_rss: float
+    left: Leaf
+    right: Leaf
+    curve: dict[Any, Curve] | None
+    """On request, the RSS at every threshold of each feature that has an order."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The split as plain data."""
+        keys = "feature", "index", "threshold", "missing_left", "rss", "parent_rss"
+        data = {key: plain(getattr(self, key)) for key in keys}
+        data["categories"] = None if self.categories is None else list(map(plain, self.categories))
+        data["left"], data["right"] = self.left.to_dict(), self.right.to_dict()
+        if self.curve is not None:
+            data["curve"] = [{"feature": plain(k), **c.to_dict()} for k, c in self.curve.items()]
+        return data
+
+    def __repr__(self) -> str:
+        name = name_text(self.left.conditions[0].label)
+        head = f"Split on {name}: RSS {figure(self.rss)}, down from {figure(self.parent_rss)}"
+        return f"{head}\n  {self.left}\n  {self.right}"
+
+
+def best_split(
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    min_leaf: int = 1,
+    categorical: Any = None,
+    curve: bool = False,
+) -> Split | None:
+    """Find the split with the lowest RSS(left) + RSS(right), over all features.
+
+    The search is exact. Of splits that tie, the first feature wins, then the lowest threshold,
+    then the one that sends missing values right.
+
+    Parameters
+    ----------
+    X : array-like or table
+        One row for each case: numbers, dates, text or categories, any of them missing.
+    y : array-like
+        The quantity to predict.
+    sample_weight : array-like, optional
+        What each row's squared residual is multiplied by. Rows of weight 0 take no part.
+    min_leaf : int
+        The fewest rows that a side may have.
+    categorical : name, position or list of them, optional
+        Columns of numbers to treat as categories.
+    curve : bool
+        Also give the RSS at every candidate threshold.
+
+    Returns
+    -------
+    Split or None
+        None if no split lowers the RSS.
+
+    Examples
+    --------
+    >>> best_split({"age": [20, 30, 40, 50]}, [1, 2, 8, 9])
+    Split on age: RSS 1, down from 50
+      age <= 35: 1.5 (2 rows)
+      age > 35: 8.5 (2 rows)
+    """
+    min_leaf = whole_number(min_leaf, "min_leaf", least=1)
+    search = Search(sample(X, y, sample_weight, categorical), min_leaf)
+    if not search.grow(max_leaves=2, max_depth=1):
+        return None
+    rule = rule_of(search, 0)
+    left, right = leaf_of(search, 1, (rule.left,)), leaf_of(search, 2, (rule.right,))
+    return Split(
+        feature=rule.left.feature,
+        index=rule.index,
+        threshold=rule.threshold,
+        categories=rule.left.categories,
+        missing_left=rule.missing_left,
+        rss=left.rss + right.rss,
+        parent_rss=leaf_of(search, 0, ()).rss,
+        left=left,
+        right=right,
+        curve=curves(search) if curve else None,
+    )

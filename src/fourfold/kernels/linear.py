@@ -1,0 +1,224 @@
+"""Loops for least squares.
+
+Extra precision comes from pairs of doubles, a value and what rounding left of it (Dekker 1971),
+which behave alike on every platform.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fourfold.kernels.compiler import kernel, step
+
+Floats = NDArray[np.float64]
+
+_STRIP = 128
+_SPLITTER = 2.0**27 + 1
+
+
+@step
+def _sum(a: float, b: float) -> tuple[float, float]:
+    total = a + b
+    from_b = total - a
+    return total, (a - (total - from_b)) + (b - from_b)
+
+
+@step
+def _product(a: float, b: float) -> tuple[float, float]:
+    a_top = a * _SPLITTER - (a * _SPLITTER - a)
+    b_top = b * _SPLITTER - (b * _SPLITTER - b)
+    a_end, b_end = a - a_top, b - b_top
+    product = a * b
+    return product, ((a_top * b_top - product) + a_top * b_end + a_end * b_top) + a_end * b_end
+
+
+@kernel
+def frame(x: Floats, y: Floats, weights: Floats, every: int, centred: bool) -> Floats:
+    """For each column of (1, x, y), a power of two that brings it near 1, and its mean after that.
+
+    Only one row in `every` is read. A constant column's mean is exactly its value.
+    """
+    width = x.shape[1]
+    out = np.zeros((2, width + 2))
+    out[0, 0] = 1.0
+    for j in range(width + 1):
+        largest = 0.0
+        for i in range(0, len(y), every):
+            largest = max(largest, abs(x[i, j] if j < width else y[i]))
+        scale = math.ldexp(1.0, min(-math.frexp(largest)[1], 1000))
+        first = (x[0, j] if j < width else y[0]) * scale
+        total, weight = 0.0, 0.0
+        for i in range(0, len(y), every):
+            share = weights[i] if len(weights) else 1.0
+            total += share * ((x[i, j] if j < width else y[i]) * scale - first)
+            weight += share
+        out[0, j + 1] = scale
+        out[1, j + 1] = first + total / weight if centred else 0.0
+    return out
+
+
+@kernel
+def standardize(
+    x: Floats, y: Floats, rest: Floats, weights: Floats, origin: Floats, out: Floats
+) -> None:
+    """Write the columns of (1, x, y) as the rows of `out`: scaled, centred and weighted."""
+    width = x.shape[1]
+    for start in range(0, len(y), _STRIP):
+        strip, roots = x[start : start + _STRIP], out[0, start : start + _STRIP]
+        for i in range(len(roots)):
+            roots[i] = np.sqrt(weights[start + i]) if len(weights) else 1.0
+        for j in range(width + 1):
+            target, scale, shift = out[j + 1, start:], origin[0, j + 1], origin[1, j + 1]
+            for i in range(len(roots)):
+                value = (strip[i, j] if j < width else y[start + i]) * scale - shift
+                if len(rest):
+                    value += rest[start + i, j] * scale
+                target[i] = value * roots[i]
+
+
+@kernel
+def inverse_factor(gram: Floats, origin: Floats, first: int, out: Floats) -> float:
+    """Invert the Cholesky factor R of the rows and columns from `first` to the last but one.
+
+    `out` starts as zeros and ends as the transposed inverse. The result is the sum of the variance
+    inflation factors, a measure of the digits lost, or infinity if the factor is unsafe.
+    """
+    inflation = 0.0
+    # The scale of y came from a sample of rows, which may have missed the ones that matter.
+    if not 1e-200 < gram[-1, -1] < 1e200:
+        return np.inf
+    for j in range(first, len(out)):
+        left = gram[j, j]
+        out[j, j] = 1.0
+        for i in range(first, j):
+            shared = 0.0
+            for k in range(i + 1):
+                shared += out[i, k] * gram[j, k]
+            left -= shared * shared
+            for k in range(i + 1):
+                out[j, k] -= shared * out[i, k]
+        # Variation this small beside a column's offset may be nothing but rounding.
+        if not 1e-200 + 1e-22 * gram[0, 0] * origin[1, j] * origin[1, j] < left < 1e200:
+            return np.inf
+        for k in range(j + 1):
+            out[j, k] /= np.sqrt(left)
+            inflation += out[j, k] * out[j, k] * gram[k, k]
+    return inflation
+
+
+@kernel
+def residual_sums(
+    x: Floats, y: Floats, rest: Floats, weights: Floats, origin: Floats, coef: Floats
+) -> Floats:
+    """Weighted sums of the residual times each of (1, x, residual), as pairs of doubles.
+
+    `coef` holds such pairs too, for the standardized columns; the target's is -1.
+    """
+    width = x.shape[1]
+    high, low = np.zeros((width + 2, _STRIP)), np.zeros((width + 2, _STRIP))
+    total, total_low = np.zeros((width + 2, _STRIP)), np.zeros((width + 2, _STRIP))
+    r, r_low = np.empty(_STRIP), np.empty(_STRIP)
+    for i in range(_STRIP):
+        high[0, i] = 1.0
+    for start in range(0, len(y), _STRIP):
+        strip, targets = x[start : start + _STRIP], y[start : start + _STRIP]
+        rows = len(targets)
+        for i in range(rows):
+            r[i], r_low[i] = -coef[0, 0], -coef[1, 0]
+        for j in range(1, width + 2):
+            scale, shift, b, b_low = origin[0, j], origin[1, j], -coef[0, j], -coef[1, j]
+            for i in range(rows):
+                high[j, i] = strip[i, j - 1] if j <= width else targets[i]
+                low[j, i] = rest[start + i, j - 1] if len(rest) else 0.0
+            for i in range(rows):
+                value, value_low = _sum(high[j, i] * scale, -shift)
+                value_low += low[j, i] * scale
+                if len(rest):
+                    value, value_low = _sum(value, value_low)
+                high[j, i], low[j, i] = value, value_low
+                term, term_low = _product(value, b)
+                r[i], carry = _sum(r[i], term)
+                r_low[i] += carry + (term_low + (value * b_low + value_low * b))
+        for i in range(rows):
+            r[i], r_low[i] = _sum(r[i], r_low[i])
+            high[width + 1, i], low[width + 1, i] = r[i], r_low[i]
+        for i in range(rows if len(weights) else 0):
+            r[i], carry = _product(r[i], weights[start + i])
+            r_low[i] = carry + r_low[i] * weights[start + i]
+        for j in range(width + 2):
+            for i in range(rows):
+                term, term_low = _product(high[j, i], r[i])
+                term_low += high[j, i] * r_low[i] + low[j, i] * r[i]
+                total[j, i], carry = _sum(total[j, i], term)
+                total_low[j, i] += carry + term_low
+    out = np.zeros((2, width + 2))
+    for j in range(width + 2):
+        for i in range(min(_STRIP, len(y))):
+            out[0, j], carry = _sum(out[0, j], total[j, i])
+            out[1, j] += carry + total_low[j, i]
+    return out
+
+
+@kernel
+def correct(parts: Floats, inverse: Floats, coef: Floats) -> tuple[float, float]:
+    """Improve `coef` by the `residual_sums` of each part. Return the RSS before, and its fall."""
+    size = len(inverse)
+    sums = np.zeros(size + 1)
+    for j in range(size + 1):
+        total, low = 0.0, 0.0
+        for part in range(len(parts)):
+            total, carry = _sum(total, parts[part, 0, j])
+            low += carry + parts[part, 1, j]
+        sums[j] = total + low
+    change = np.zeros(size)
+    fall = 0.0
+    for j in range(size):
+        along = 0.0
+        for k in range(j + 1):
+            along += inverse[j, k] * sums[k]
+        for k in range(j + 1):
+            change[k] += inverse[j, k] * along
+        fall += along * along
+    for j in range(size):
+        total, carry = _sum(coef[0, j], change[j])
+        coef[0, j], coef[1, j] = _sum(total, carry + coef[1, j])
+    return sums[size], fall
+
+
+@kernel
+def unstandardize(
+    coef: Floats, inverse: Floats, gram: Floats, origin: Floats, noise: float
+) -> Floats:
+    """Three rows in the user's units: coefficients and standard errors, each with the intercept's
+    first; and the centre, followed by the prediction there as a pair of doubles.
+
+    A term below what the residuals can resolve becomes exactly 0.
+    """
+    size = len(inverse)
+    out = np.zeros((3, size + 1))
+    level, low = _sum(coef[0, 0], origin[1, size])
+    low += coef[1, 0]
+    out[2, size - 1], out[2, size] = level / origin[0, size], low / origin[0, size]
+    reach = np.sqrt(gram[size, size])
+    cancelled = abs(origin[1, size]) + reach / np.sqrt(gram[0, 0])
+    for k in range(1, size):
+        out[2, k - 1] = origin[1, k] / origin[0, k]
+        if abs(coef[0, k]) * np.sqrt(gram[k, k]) > reach * 2.0**-90:
+            out[0, k] = coef[0, k]
+            term, term_low = _product(coef[0, k], -origin[1, k])
+            level, carry = _sum(level, term)
+            low += carry + term_low - coef[1, k] * origin[1, k]
+            cancelled += abs(term)
+    out[0, 0] = level + low if abs(level + low) > cancelled * 2.0**-96 else 0.0
+    for j in range(size):
+        at_zero = inverse[j, 0]
+        for k in range(1, j + 1):
+            at_zero -= inverse[j, k] * origin[1, k]
+            out[1, k] += inverse[j, k] * inverse[j, k]
+        out[1, 0] += at_zero * at_zero
+    for k in range(size):
+        unit = origin[0, k] / origin[0, size]
+        out[0, k] = out[0, k] * unit if out[0, k] else 0.0
+        out[1, k] = np.sqrt(out[1, k]) * noise * unit if inverse[k, k] else np.nan
+    return out

@@ -1,0 +1,303 @@
+"""Loops that search and split many nodes of a regression tree at a time.
+
+Each feature has a line of entries, ``rank << 32 | row`` in ascending order, with missing values
+last. One more line holds the rows in their own order. A node is the same span of every line.
+
+A split's score is the root of the fall in RSS, in the node's own scale.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fourfold.kernels.compiler import kernel, step
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Records = NDArray[np.void]
+
+ROW = 0xFFFFFFFF
+MISSING = 0x7FFFFFFF
+# What stands for the line of a node that is not split by one.
+NO_SPLIT, IN_DOUBT, BY_CATEGORY = -1, -2, -3
+
+NODE = np.dtype(
+    [
+        (name, np.int64)
+        for name in (
+            *("start", "stop", "depth", "searched", "child"),
+            *("line", "missing_left", "left_rows", "below", "above"),
+        )
+    ]
+    + [
+        (name, np.float64)
+        for name in ("weight", "mean", "rss", "scale", "slack", "score", "priority")
+    ]
+)
+# A feature's best split of a node, and the score of its second best. `cut` counts the rows with a
+# value that go left, and `present` all rows with a value.
+OFFER = np.dtype(
+    [(name, np.int64) for name in ("cut", "present", "missing_left")]
+    + [(name, np.float64) for name in ("score", "second")]
+)
+
+
+@kernel
+def rank(ordered: Floats, order: Integers, line: Integers) -> None:
+    """Fill the start of a feature's line from its sorted values and their rows."""
+    level = 0
+    for i in range(len(order)):
+        level += int(ordered[i] != ordered[max(i - 1, 0)])
+        line[i] = (level << 32) | order[i]
+
+
+@kernel
+def transpose(x: Floats, first_row: int, columns: Integers, out: Floats) -> bool:
+    """Copy these columns to the rows of `out`, and tell whether a value is missing."""
+    missing = False
+    for start in range(0, len(x), 256):
+        strip = x[start : start + 256]
+        for j in range(len(columns)):
+            target, column = out[j, first_row + start :], columns[j]
+            for i in range(len(strip)):
+                target[i] = strip[i, column]
+                missing |= strip[i, column] != strip[i, column]
+    return missing
+
+
+@kernel
+def describe(
+    nodes: Records, rows: Integers, y: Floats, weights: Floats, min_leaf: int, terms: Floats
+) -> int:
+    """Find each node's weight, mean and RSS, and write its rows' weighted deviations to `terms`.
+
+    The result counts the rows in nodes that are worth a search.
+    """
+    searched = 0
+    for node in nodes:
+        own = rows[node["start"] : node["stop"]]
+        lowest, highest = np.inf, -np.inf
+        for i in range(len(own)):
+            lowest, highest = min(lowest, y[own[i]]), max(highest, y[own[i]])
+        scale = math.ldexp(1.0, min(-math.frexp(max(-lowest, highest))[1], 1000))
+        # The second round centres what the first left, which is much when the offset is large.
+        mean, extra, weight, lightest = lowest * scale, 0.0, 0.0, 1.0
+        for _ in range(2):
+            mean += extra
+            total, weight = 0.0, 0.0
+            for i in range(len(own)):
+                share = weights[own[i]] if len(weights) else 1.0
+                total += share * (y[own[i]] * scale - mean)
+                weight += share
+                lightest = min(lightest, share)
+            extra = total / weight
+        rss = 0.0
+        for i in range(len(own)):
+            deviation = (y[own[i]] * scale - mean) - extra
+            terms[own[i]] = deviation * weights[own[i]] if len(weights) else deviation
+            rss += terms[own[i]] * deviation
+        node["weight"], node["mean"] = weight, (mean + extra) / scale
+        node["rss"], node["scale"] = rss, scale
+        # The most by which rounding can move a score. Squares of tiny weights underflow.
+        slack = (len(own) + 16) * 2.0**-51 * np.sqrt(rss + weight * extra * extra)
+        node["slack"] = slack if lightest > 1e-100 else 1e100
+        node["line"] = NO_SPLIT
+        if lowest == highest or len(own) < 2 * min_leaf:
+            node["searched"] = 0
+        searched += node["searched"] * len(own)
+    return searched
+
+
+@kernel
+def partition(parents: Records, lines: Integers, goes_left: Flags) -> None:
+    """Move each parent's left rows to the front of its span, keeping their order."""
+    most = 0
+    for node in parents:
+        most = max(most, node["stop"] - node["start"] - node["left_rows"])
+    waiting = np.empty(most + 1, np.int64)
+    one = np.uint64(1)
+    for line in range(len(lines)):
+        for node in parents:
+            own = lines[line, node["start"] : node["stop"]]
+            left = right = np.uint64(0)
+            for i in range(len(own)):
+                entry = own[i]
+                side = np.uint64(goes_left[entry & ROW])
+                own[left] = waiting[right] = entry
+                left += side
+                right += one - side
+            tail = own[node["left_rows"] :]
+            for i in range(len(tail)):
+                tail[i] = waiting[i]
+
+
+@kernel
+def scan(
+    nodes: Records,
+    lines: Integers,
+    terms: Floats,
+    weights: Floats,
+    min_leaf: int,
+    offers: Records,
+    scores: Floats,
+) -> None:
+    """Offer each line's best split of each node. Keep every score too, if `scores` has room.
+
+    The terms of a node add up to zero, so either side's sum gives the score. The lighter side's
+    is the accurate one: cuts are met from below up to half the weight, and the rest from above.
+    """
+    fetched = np.empty(256)
+    for line in range(len(lines)):
+        for index in range(len(nodes)):
+            node, offer = nodes[index], offers[line, index]
+            offer["score"] = offer["second"] = -np.inf
+            if not node["searched"]:
+                continue
+            own, whole = lines[line, node["start"] : node["stop"]], node["weight"]
+            size = present = len(own)
+            missing_total, missing_weight = 0.0, 0.0
+            while present and own[present - 1] >> 32 == MISSING:
+                present -= 1
+                missing_total += terms[own[present] & ROW]
+                missing_weight += weights[own[present] & ROW] if len(weights) else 1.0
+            best = second = -1.0
+            for missing_left in range(2 if present < size else 1):
+                with_missing = missing_left * (size - present)
+                first = max(min_leaf - with_missing, 1)
+                last = min(size - min_leaf - with_missing, present - missing_left)
+                reached = 0
+                for upward in range(1, -1, -1):
+                    total, weight = 0.0, 0.0
+                    if upward == missing_left:
+                        total, weight = missing_total, missing_weight
+                    cut, move = (0, 1) if upward else (present, -1)
+                    steps = present if upward else present - reached
+                    for taken in range(steps + upward):
+                        if upward and weight > 0.5 * whole:
+                            break
+                        if upward:
+                            reached = cut
+                        spread = weight * (whole - weight)
+                        if (
+                            total * total >= second * spread
+                            and first <= cut <= last
+                            and own[cut - 1] >> 32 != own[cut] >> 32
+                        ):
+                            gain = total * total / spread if spread > 0 else 0.0
+                            if scores.size:
+                                scores[cut, missing_left] = np.sqrt(gain * whole)
+                            elif gain <= best:
+                                second = gain
+                            else:
+                                best, second = gain, best
+                                offer["cut"], offer["missing_left"] = cut, missing_left
+                        if taken == steps:
+                            break
+                        at = cut + upward - 1
+                        if taken & 255 == 0:
+                            # Fetching ahead lets the scattered reads overlap.
+                            for ahead in range(min(256, steps - taken)):
+                                fetched[ahead] = terms[own[np.uint64(at + move * ahead)] & ROW]
+                        total += fetched[taken & 255]
+                        weight += weights[own[at] & ROW] if len(weights) else 1.0
+                        cut += move
+            offer["present"] = present
+            if best >= 0:
+                offer["score"] = np.sqrt(best * whole)
+            if second >= 0:
+                offer["second"] = np.sqrt(second * whole)
+
+
+@step
+def _left(position: int, offer: np.void) -> bool:
+    return position < offer["cut"] or (position >= offer["present"] and offer["missing_left"] > 0)
+
+
+@kernel
+def choose(
+    nodes: Records, lines: Integers, offers: Records, rivals: Floats, goes_left: Flags
+) -> int:
+    """Take each node's best offer and mark its left rows. Count the nodes too close to call.
+
+    `rivals` has each node's best score from elsewhere, which also leaves it undecided.
+    """
+    doubts = 0
+    for index in range(len(nodes)):
+        node = nodes[index]
+        start, size = node["start"], node["stop"] - node["start"]
+        top = rivals[index]
+        for line in range(len(offers)):
+            top = max(top, offers[line, index]["score"])
+        if top < 0:
+            continue
+        close = top - 2 * node["slack"]
+        doubt = top <= node["slack"] or rivals[index] >= close
+        for line in range(len(offers)):
+            offer = offers[line, index]
+            if offer["score"] < close:
+                continue
+            doubt = doubt or offer["second"] >= close
+            if doubt:
+                break
+            own = lines[line, start : start + size]
+            if node["line"] == NO_SPLIT:
+                cut, absent = offer["cut"], size - offer["present"]
+                for i in range(size):
+                    goes_left[own[i] & ROW] = _left(i, offer)
+                node["line"], node["score"] = line, offer["score"]
+                node["missing_left"] = offer["missing_left"] if absent else -1
+                node["left_rows"] = cut + absent * offer["missing_left"]
+                node["below"], node["above"] = own[cut - 1] & ROW, own[cut] & ROW
+            else:
+                # A later feature that makes the same two groups ties exactly, and so loses.
+                agreed = 0
+                for i in range(size):
+                    agreed += int(goes_left[own[i] & ROW] == _left(i, offer))
+                doubt = 0 < agreed < size
+        if doubt:
+            node["line"], node["score"] = IN_DOUBT, top
+            doubts += 1
+    return doubts
+
+
+@kernel
+def sprout(nodes: Records, chosen: Integers, used: int, max_depth: int) -> None:
+    """Give each chosen node two children, after the nodes in use."""
+    for i in range(len(chosen)):
+        parent, left, right = nodes[chosen[i]], nodes[used + 2 * i], nodes[used + 2 * i + 1]
+        parent["child"] = used + 2 * i
+        left["start"], right["stop"] = parent["start"], parent["stop"]
+        left["stop"] = right["start"] = parent["start"] + parent["left_rows"]
+        left["depth"] = right["depth"] = parent["depth"] + 1
+        left["searched"] = right["searched"] = int(parent["depth"] + 1 < max_depth)
+        left["priority"] = right["priority"] = parent["priority"]
+
+
+# A node of a finished tree. A split by category has its sides in a table. A leaf has no `child`,
+# and its own number in place of a feature.
+FORK = np.dtype(
+    [(name, np.int64) for name in ("child", "feature", "missing_left", "table")]
+    + [(name, np.float64) for name in ("threshold", "rest")]
+)
+
+
+@kernel
+def descend(x: Floats, rest: Floats, forks: Records, sides: Flags, out: Integers) -> None:
+    """Find the leaf at which each row arrives."""
+    for i in range(len(x)):
+        at = 0
+        while forks[at]["child"]:
+            fork = forks[at]
+            value = x[i, fork["feature"]]
+            if value != value:
+                left = fork["missing_left"] > 0
+            elif fork["table"] >= 0:
+                left = sides[fork["table"] + int(value)]
+            elif value == fork["threshold"]:
+                left = (rest[i, fork["feature"]] if len(rest) else 0.0) <= fork["rest"]
+            else:
+                left = value < fork["threshold"]
+            at = fork["child"] + 1 - int(left)
+        out[i] = forks[at]["feature"]

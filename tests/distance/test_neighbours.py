@@ -1,0 +1,52 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from fourfold.distance.neighbours import nearest
+from fourfold.errors import InputError
+from tests.distance.clouds import KINDS, clouds, true_distances
+
+
+@pytest.mark.parametrize("width", [1, 3, 200])
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_nearer_point_is_missed(kind, width):
+    Y = clouds(300, width)[kind]
+    expected = true_distances(Y[:70], Y)
+    for k in 1, 7, 300:
+        distances, indices = nearest(Y[:70], Y, k)
+        np.testing.assert_allclose(distances, np.sort(expected)[:, :k], rtol=1e-13)
+        np.testing.assert_allclose(distances, np.take_along_axis(expected, indices, 1), rtol=1e-13)
+        assert ((np.diff(distances) > 0) | (np.diff(indices) > 0)).all()
+
+
+@pytest.mark.parametrize("container", [np.asarray, np.float32, sparse.csr_array])
+@pytest.mark.parametrize("k", [5, 4500])
+def test_ties_go_by_index_across_blocks(container, k):
+    X, Y = np.split(np.random.default_rng(0).integers(0, 4, (9020, 5)), [20])
+    distances, indices = nearest(container(X), container(Y), k=k)
+    np.testing.assert_array_equal(indices, np.argsort(cdist(X, Y), kind="stable")[:, :k])
+    assert distances.dtype == (np.float32 if container is np.float32 else np.float64)
+
+
+def test_a_row_is_not_its_own_neighbour():
+    distances, indices = nearest([[0], [0], [0], [5]])
+    assert (distances.tolist(), indices.tolist()) == ([[0], [0], [0], [5]], [[1], [0], [0], [0]])
+
+
+def test_memory_does_not_grow_with_the_pairs():
+    X = np.random.default_rng(0).normal(size=(15_000, 3))
+    nearest(X[:9])
+    tracemalloc.start()
+    nearest(X, X, k=3)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(X) ** 2 * 8 / 20
+
+
+@pytest.mark.parametrize(("k", "message"), [(0, "at least 1"), (1.5, "whole"), (3, "Y has 2 rows")])
+def test_bad_k(k, message):
+    with pytest.raises(InputError, match=message):
+        nearest([[0]], [[1], [2]], k=k)
