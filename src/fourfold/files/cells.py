@@ -99,7 +99,8 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def _widened(cells: pl.Series, name: str) -> pl.Series:
     """Bring a stored type to Int64, Float64, Boolean, String or a list, without loss."""
-    dtype = cells.dtype
+    # Polars would take a name such as "^y$" for a pattern.
+    dtype, cells = cells.dtype, cells.alias("cells")
     if dtype in (pl.String, pl.Boolean):
         return cells
     if dtype.is_float() or (isinstance(dtype, pl.Decimal) and dtype.scale):
@@ -201,6 +202,11 @@ def _spelled(cells: pl.Series, mark: str) -> pl.Series | None:
         return _floats(cells)
     if len(cells) > _GLANCE and _spelled(cells.head(_GLANCE), mark) is None:
         return None
+    # Decimal commas alone are common enough to be spared the patterns below.
+    if mark == "," and not cells.str.contains(".", literal=True).any():
+        values = _floats(cells.str.replace(",", ".", literal=True))
+        if values is not None:
+            return values
     cells = _present(cells)
     if cells.str.contains(r"[^0-9.,eE+-]|-$").any():
         if cells.str.extract("([$€£¥])").drop_nulls().n_unique() > 1:

@@ -7,6 +7,7 @@ import polars as pl
 from fourfold.files.streams import Stream
 
 BATCH_CELLS = 2**21
+_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 _FIRST_ROWS = 2**12
 _BATCH_BYTES = 2**25
 
@@ -17,12 +18,18 @@ class Columnar:
     decimal_mark: str | None = None
 
     def __init__(self, stream: Stream) -> None:
+        # Held so that the copy of a pipe outlives the scan.
+        self._stream = stream
         content = stream.whole()
         if stream.start.startswith(b"PAR1"):
             self._scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
         elif stream.start.startswith(b"ARROW1"):
             self._scan = pl.scan_ipc(content, glob=False, hive_partitioning=False)
         else:
+            content = content if isinstance(content, bytes) else content.read_bytes()
+            # Cut between two batches, a stream would read as a shorter table.
+            if not content.endswith(_END_OF_STREAM):
+                raise EOFError("the Arrow stream has no end marker")
             self._scan = pl.read_ipc_stream(content).lazy()
         self._stored = self._scan.collect_schema()
         self.columns = [name.strip() for name in self._stored]

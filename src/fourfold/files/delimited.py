@@ -8,7 +8,7 @@ the standard library's reader, which leaves out what is harmless and names the l
 import csv
 import io
 from collections.abc import Container, Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -165,7 +165,7 @@ class Delimited:
         self._check_is_text(block, offset)
         width, total = len(self._layout.fields), block.count(b"\n")
         # One more line shows whether the reader is still inside quotes when the block ends.
-        lines = chain(io.StringIO(block.decode()), ["\n"])
+        lines = [*io.StringIO(block.decode()), "\n"]
         reader = csv.reader(lines, delimiter=self._layout.separator, skipinitialspace=True)
         line = 0
         for cells in reader:
@@ -173,7 +173,7 @@ class Delimited:
                 raise _UnfinishedError(line)
             row = trimmed([cell.strip() for cell in cells])
             if reader.line_num > line + 1:
-                self._check_quotes(cells, offset, line)
+                self._check_quotes(lines[line : reader.line_num], offset, line)
             if row and row != self._repeated:
                 if len(cells) < width or len(row) > width:
                     raise self._error(offset, line, self._misfit(len(cells), row))
@@ -196,18 +196,14 @@ class Delimited:
             below = block[-SAMPLE:].count(b"\n", len(text))
             raise self._error(offset, block.count(b"\n") - below, TOTAL_PROBLEM)
 
-    def _check_quotes(self, cells: list[str], offset: int, line: int) -> None:
-        """Refuse a cell that spans lines only because a stray quote swallowed the rows below."""
-        separators = len(self._layout.fields) - 1
-        for cell in cells:
-            inside = cell.split("\n")[1:]
-            if (
-                separators
-                and inside
-                and all(text.count(self._layout.separator) == separators for text in inside)
-            ):
-                problem = "opens a quote that takes in the rows below. Close it or remove it."
-                raise self._error(offset, line, problem)
+    def _check_quotes(self, lines: list[str], offset: int, line: int) -> None:
+        """Refuse a row that spans lines only because a stray quote took in the rows below."""
+        separator = self._layout.separator
+        try:
+            next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+        except csv.Error:
+            problem = "opens a quote that takes in the rows below. Close it or remove it."
+            raise self._error(offset, line, problem) from None
 
     def _misfit(self, count: int, row: list[str]) -> str:
         width = len(self._layout.fields)

@@ -48,11 +48,10 @@ def settle(text: str, name: str) -> Layout:
         separator, text = declared[1], text[declared.end() - 1 :]
     else:
         # Commas come last in a tie, since they also stand in numbers and titles.
-        agreement = {mark: _agreement(_split(text, mark)[0]) for mark in "\t;|," if mark in text}
-        separator = max(agreement, key=agreement.__getitem__, default=",")
-        if not agreement.get(separator):
-            rows = _split(text, " ")[0]
-            separator = " " if _agreement(rows) > 0.9 * sum(map(any, rows)) else ","
+        marks = [mark for mark in "\t;|," if mark in text] or [","]
+        separator = min(marks, key=lambda mark: _misfits(_split(text, mark)[0]))
+        if _usual_width(_split(text, separator)[0]) == 1 and not _misfits(_split(text, " ")[0])[0]:
+            separator = " "
     rows, lines = _split(text, separator)
     at = header_row(rows, name)
     header, below = trimmed(rows[at]), [row for row in rows[at + 1 :] if any(row)]
@@ -77,8 +76,9 @@ def header_row(rows: Sequence[Row], name: str) -> int:
             break
         # An index column has no name, so the header may have one filled cell fewer than its rows.
         gain = filled[at] - filled[best] - (not header[0] and all(trimmed(header)[1:]))
-        set_apart = not any(rows[at - 1]) or header[0].endswith(":") or header[0].startswith("#")
-        if (gain > 0 or (gain == 0 and set_apart)) and filled[at] <= width and _heads(row, below):
+        set_apart = not any(rows[at - 1]) or header[0].endswith(":") or filled[best] > width
+        is_better = gain > 0 or (set_apart and filled[at] > 1 and _has_numbers(below))
+        if is_better and filled[at] <= width and _heads(row, below):
             best = at
     names = [cell for cell in rows[best] if cell]
     if all(map(_NUMBER.fullmatch, names)) and names != [str(i) for i in range(len(names))]:
@@ -131,18 +131,23 @@ def _usual_width(rows: Sequence[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _agreement(rows: Sequence[Row]) -> int:
-    """Count the rows that a separator splits, less those that it leaves with stray quotes."""
-    return sum(len(row) > 1 and not any(c.count('"') == 1 for c in row[:20]) for row in rows)
+def _misfits(rows: Sequence[Row]) -> tuple[int, int]:
+    """Count the rows that a separator fails to split, then the quotes that it leaves in cells."""
+    unsplit = sum(len(row) == 1 and bool(row[0]) for row in rows)
+    return unsplit, sum("".join(row).count('"') for row in rows)
+
+
+def _has_numbers(rows: Sequence[Row]) -> bool:
+    return any(map(_NUMBER.fullmatch, next(filter(any, rows), [])))
 
 
 def _heads(row: Row, below: Sequence[Row]) -> bool:
     """Tell whether a row reads as names: words that do not come again in their columns."""
     words = [c for c in row if c and c.lower() not in MISSING and not _NUMBER.fullmatch(c)]
     others = [cell for cell in row if cell and cell not in words]
-    if not words or not any(map(any, below)) or (others and others != sorted(set(others))):
-        return False
-    if others and (len(others) < 2 or not all(map(str.isdigit, others))):
+    # Columns of probabilities may be named for classes that are counted from 0 or 1.
+    counts = [[str(first + i) for i in range(max(len(others), 2))] for first in (0, 1)]
+    if not words or not any(map(any, below)) or (others and others not in counts):
         return False
     pairs = (pair for other in below if other != row for pair in zip(row, other, strict=False))
     return not any(cell == under and cell in words for cell, under in pairs)
@@ -154,7 +159,7 @@ def _has_row_names(header: Row, below: Sequence[Row], *, trusted: bool) -> bool:
         return False
     if len({row[0] for row in below}) < len(below) or not any(row[-1] for row in below):
         return False
-    if len(below) > 1 and _heads(below[0], below[1:]) and any(map(_NUMBER.fullmatch, below[1])):
+    if _heads(below[0], below[1:]) and _has_numbers(below[1:]):
         return False
     # Between commas, the extra field could instead be the decimals of a number.
     return trusted or decimal_mark(below) == "."

@@ -82,8 +82,8 @@ class Lines:
                 frame = pl.read_ndjson(block, schema=dict.fromkeys(keys, pl.String))
             except pl.exceptions.PolarsError:
                 frame = None
-            # Python writes NaN and Infinity, which Polars refuses; and Polars names no line.
-            if frame is None or any(column.has_nulls() for column in frame):
+            # Polars refuses the NaN and Infinity that Python writes, and names no line.
+            if frame is None or any(map(_needs_second_look, frame)):
                 records = self._records(block, offset)
                 frame = pl.DataFrame([_cells(key, (r.get(key) for r in records)) for key in keys])
             yield frame.rename(keys)
@@ -189,6 +189,11 @@ class Document:
 
     def locate(self, row: int) -> str:
         return f"row {row + 1:,}"
+
+
+def _needs_second_look(cells: pl.Series) -> bool:
+    """Polars gives null for a line that is no record, and may respell a very large number."""
+    return cells.has_nulls() or cells.alias("cells").str.contains(r"^-?[0-9]{16,}$").any()
 
 
 def _keys(records: Sequence[Record]) -> list[str]:

@@ -58,9 +58,11 @@ class Source:
                 self._tables.append((stream.name, _open_table(stream, sheet)))
         first, table = self._tables[0]
         self.name = first if len(paths) == 1 else f"{first} and {len(paths) - 1:,} more"
-        self.columns = list(dict.fromkeys(table.columns))
+        self.columns = [name for name in dict.fromkeys(table.columns) if name]
+        if not self.columns:
+            raise InputError(f"{first} is empty. It needs named columns and rows of data.")
         for name, other in self._tables[1:]:
-            if different := sorted(set(self.columns) ^ set(other.columns)):
+            if different := sorted(set(self.columns) ^ set(filter(None, other.columns))):
                 raise InputError(
                     f"{first} and {name} have different columns: only one has {listed(different)}. "
                     "Files that are read together need the same column names."
@@ -90,7 +92,7 @@ class Source:
             Columns of Int64, Float64, Boolean, String or List, with null where a value is missing.
         """
         while True:
-            with suppress(Retyped):
+            with suppress(Retyped), _reading(self.name):
                 return pl.concat(self.batches(names, text=text, classes=classes), rechunk=False)
 
     def batches(

@@ -99,12 +99,14 @@ class Stream:
             if decoder is None and chunk.isascii() and not _is_wide(chunk):
                 yield chunk
                 continue
-            decoder = decoder or codecs.getincrementaldecoder(self._encoding(chunk))()
+            if decoder is None:
+                encoding = self._encoding(chunk, is_last=len(chunk) < size)
+                decoder = codecs.getincrementaldecoder(encoding)()
             yield decoder.decode(chunk).replace("\ufeff", "").encode()
         if decoder:
             decoder.decode(b"", final=True)
 
-    def _encoding(self, chunk: bytes) -> str:
+    def _encoding(self, chunk: bytes, *, is_last: bool) -> str:
         from charset_normalizer import from_bytes
 
         if _is_wide(chunk):
@@ -114,8 +116,8 @@ class Stream:
             tolerance = 0.2 if chunk[:2] not in (b"\xff\xfe", b"\xfe\xff") else 100.0
         else:
             choices, tolerance = ["utf_8", "cp1252"], 100.0
-            # Only whole words with other than ASCII tell these two apart.
-            words = re.finditer(rb"[\x80-\xff]+(?=[\0-\x7f])", chunk)
+            # Only what is not ASCII tells these apart, and a chunk may end within a character.
+            words = re.finditer(rb"[\x80-\xff]+(?=[\0-\x7f])", chunk + b"\n" * is_last)
             sample = b" ".join(word[0] for word, _ in zip(words, range(500), strict=False))
         matches = from_bytes(sample, cp_isolation=choices, threshold=tolerance)
         fitting = [name for match in matches for name in match.could_be_from_charset]

@@ -1,0 +1,51 @@
+import bz2
+import gzip
+import lzma
+
+import pytest
+
+from fourfold import InputError
+from fourfold.files import streams
+
+TEXT = "y,p\ncafé,0.5\nŒuf €,0.25\n"
+CLEAN = {"y": ["café", "Œuf €"], "p": [0.5, 0.25]}
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", "\r\r\n"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_encodings_and_line_endings(read, encoding, ending):
+    assert read(TEXT.replace("\n", ending).encode(encoding)) == CLEAN
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_an_accent_far_down_the_file(read, monkeypatch, encoding, pack):
+    monkeypatch.setattr(streams, "BLOCK", 2**14)
+    content = ("p,y\r\n" + "1,tea\r\n" * 12_000 + "0,café").encode(encoding)
+    assert read(pack(content))["y"] == ["tea"] * 12_000 + ["café"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_other_scripts(read, encoding):
+    assert read("类别,p\n猫,1\nкот😀,0\n".encode(encoding))["类别"] == ["猫", "кот😀"]
+
+
+@pytest.mark.parametrize("module", [gzip, bz2, lzma])
+def test_compressed_files(read, module):
+    packed = module.compress(TEXT.encode())
+    assert read(packed) == CLEAN
+    with pytest.raises(InputError, match="damaged or cut off"):
+        read(packed[:-9])
+
+
+def test_expansion_is_limited(read, monkeypatch):
+    monkeypatch.setattr(streams, "EXPANDED_SIZE", 2**16)
+    with pytest.raises(InputError, match="expands to over"):
+        read(gzip.compress(b"y,p\n" + b"1,1\n" * 2**18))
+
+
+def test_line_length_is_limited(read):
+    with pytest.raises(InputError, match=r"line 3 of .* limit of 16 MB"):
+        read(b"y,p\n1,1\n" + b"x" * (streams.LONGEST_LINE + 1))

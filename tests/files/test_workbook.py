@@ -1,0 +1,53 @@
+import pytest
+import xlsxwriter
+
+from fourfold import InputError
+from fourfold.files.source import open_source
+
+
+@pytest.fixture
+def book(tmp_path):
+    def book(corner=(0, 0), stray=None, **sheets):
+        with xlsxwriter.Workbook(tmp_path / "book.xlsx") as workbook:
+            for title, rows in sheets.items():
+                sheet = workbook.add_worksheet(title)
+                for at, row in enumerate(rows):
+                    sheet.write_row(corner[0] + at, corner[1], row)
+                if stray:
+                    sheet.write(stray, "x")
+        return tmp_path / "book.xlsx"
+
+    return book
+
+
+def test_a_table_under_a_title_keeps_its_digits_and_row_numbers(book):
+    rows = [["May"], [], ["id", "p"], ["007", 0.123456789012345], [], [7, 1e-15], ["id", "p"]]
+    source = open_source(book(corner=(2, 1), data=rows))
+    assert source.read(["id", "p"]).rows() == [("007", 0.123456789012345), ("7", 1e-15)]
+    assert source.locate(1) == "row 8"
+
+
+def test_a_late_fraction_counts(book):
+    path = book(data=[["y", "p"], *[[True, 0]] * 3000, [False, 0.4]])
+    assert open_source(path).read(["y", "p"]).rows() == [(True, 0)] * 3000 + [(False, 0.4)]
+
+
+def test_a_sheet_is_chosen_only_when_it_is_the_one_table(book):
+    table = [["y", "p"], [1, 0.5]]
+    assert open_source(book(notes=[["Read me"]], empty=[], data=table)).columns == ["y", "p"]
+    path = book(train=table, test=[["y", "p"], [0, 0.25]])
+    assert open_source(path, sheet="test").read(["p"]).item() == 0.25
+    with pytest.raises(InputError, match='sheets "train", "test"'):
+        open_source(path)
+    with pytest.raises(InputError, match='no sheet "val"'):
+        open_source(path, sheet="val")
+
+
+def test_a_row_of_totals_is_refused(book):
+    with pytest.raises(InputError, match=r"row 4 of .* totals"):
+        open_source(book(data=[["id", "y"], ["a", 1], ["b", 2], ["Total", 3]]))
+
+
+def test_a_far_cell_cannot_exhaust_memory(book):
+    with pytest.raises(InputError, match="limit of 50,000,000 cells"):
+        open_source(book(stray="XFD1048576", data=[["y", "p"], [1, 0.5]]))
