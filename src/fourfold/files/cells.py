@@ -1,5 +1,7 @@
 """The type of a column, settled by all of its cells."""
 
+import math
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -17,6 +19,9 @@ EXACT_IN_FLOAT = 2**53
 _GLANCE = 20
 # Reads as a decimal with one mark and as thousands with the other.
 _EITHER_WAY = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
+# A look at the first cell spares most columns the readings that cannot fit.
+_FRACTION = re.compile(r"-?\d+\.")
+_WORD = re.compile(r"(?!true|false|inf|array|tensor)[^\W\d]", re.IGNORECASE)
 
 Reading = Callable[[pl.Series], pl.Series | None]
 
@@ -55,12 +60,16 @@ class Typing:
 
     def __call__(self, cells: pl.Series) -> pl.Series:
         cells = _widened(cells, self._name)
+        first = cells[0] if cells.dtype == pl.String else None
+        if first and _WORD.match(first) and first.strip().lower() not in MISSING:
+            del self._readings[:-1]
+            self._doubtful = None
         while (values := self.reading(cells)) is None:
             del self._readings[0]
             self._mark_is_known, self._doubtful = False, None
-        self._has_value = self._has_value or values.count() > 0
-        self._has_fraction = self._has_fraction or _has_fraction(values)
+        self._has_value = self._has_value or values.null_count() < len(values)
         if cells.dtype == pl.String:
+            self._has_fraction = self._has_fraction or _has_fraction(values)
             if not self._has_value:
                 self._has_word = self._has_word or _stripped(cells).count() > 0
             if values.dtype == pl.Float64 and not self._mark_is_known:
@@ -118,7 +127,7 @@ def _widened(cells: pl.Series, name: str) -> pl.Series:
 
 
 def _without_nan(values: pl.Series) -> pl.Series:
-    return values.fill_nan(None) if values.is_nan().any() else values
+    return values.fill_nan(None) if math.isnan(values.sum()) else values
 
 
 def _cast(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
@@ -162,7 +171,7 @@ def _has_codes(cells: pl.Series, values: pl.Series) -> bool:
 
 def _integers(cells: pl.Series) -> pl.Series | None:
     if cells.dtype == pl.String:
-        parsed = _numbers(cells, pl.Int64)
+        parsed = None if _FRACTION.match(cells[0] or "") else _numbers(cells, pl.Int64)
         return parsed[0] if parsed else None
     return cells if cells.dtype == pl.Int64 else None
 

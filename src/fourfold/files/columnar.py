@@ -45,6 +45,8 @@ class Columnar:
         start, total, rows = 0, self.expected_rows(), min(most, _FIRST_ROWS) if has_lists else most
         while start < total:
             frame = scan.slice(start, rows).collect()
+            if len(frame) != min(rows, total - start):
+                raise EOFError("it holds fewer rows than it states")
             yield frame
             start += rows
             rows = max(1, min(most, int(rows * _BATCH_BYTES / max(frame.estimated_size(), 1))))

@@ -91,42 +91,54 @@ class Delimited:
         self, block: bytes, places: dict[str, int], floats: Container[int] = ()
     ) -> tuple[pl.DataFrame, int] | None:
         """Read the whole rows of a block and count their bytes, if every one has the same shape."""
-        layout = self._layout
-        last, width, separator = len(layout.fields) - 1, layout.width, ord(layout.separator)
-        if b"\0" in block or layout.separator == " ":
+        if b"\0" in block or self._layout.separator == " ":
             return None
-        ends = None
-        if b'"' in block:
-            if (ends := _row_ends(block, separator, width)) is None:
-                return None
-            block = block[: ends[-1] + 1]
-        try:
-            cells = pl.scan_csv(
-                block,
-                has_header=False,
-                separator=layout.separator,
-                schema={str(at): pl.Float64 if at in floats else pl.String for at in range(width)},
-                missing_columns="insert",
-            ).select(map(str, sorted({*places.values(), *range(last, width)})))
-            frame = cells.collect()
-        except pl.exceptions.PolarsError:
-            return None
-        # With no row short of its last cell, the right total leaves no room for a long row.
-        if ends is not None or (
-            frame[str(width - 1)].has_nulls()
-            or _count(block, separator) != frame.height * (width - 1)
-        ):
-            ends = _row_ends(block, separator, width) if ends is None else ends
-            if ends is None or len(ends) != frame.height:
+        frame = self._split(block, places, floats)
+        if frame is None or not self._adds_up(block, frame):
+            ends = _row_ends(block, ord(self._layout.separator), self._layout.width)
+            if ends is not None and ends[-1] + 1 < len(block):
+                block = block[: ends[-1] + 1]
+                frame = self._split(block, places, floats)
+            if ends is None or frame is None or len(ends) != frame.height:
                 return None
             frame = frame.filter(np.diff(ends, prepend=-1) > 1)
-        numbers = [column for column in frame if column.dtype == pl.Float64]
         # Only its text shows whether so large a number is an integer that has lost digits.
-        if any((column.abs() >= EXACT_IN_FLOAT).any() for column in numbers):
+        if any(_is_huge(column) for column in frame if column.dtype.is_float()):
             return None
         if self._holds_other_than_data(frame):
             return None
         return pl.DataFrame({name: frame[str(at)] for name, at in places.items()}), len(block)
+
+    def _split(
+        self, block: bytes, places: dict[str, int], floats: Container[int]
+    ) -> pl.DataFrame | None:
+        """Read the wanted fields and those at the end of the row, each named by its position."""
+        last, width = len(self._layout.fields) - 1, self._layout.width
+        try:
+            return (
+                pl.scan_csv(
+                    block,
+                    has_header=False,
+                    separator=self._layout.separator,
+                    schema={str(i): pl.Float64 if i in floats else pl.String for i in range(width)},
+                    missing_columns="insert",
+                )
+                .select(map(str, sorted({*places.values(), *range(last, width)})))
+                .collect()
+            )
+        except pl.exceptions.PolarsError:
+            return None
+
+    def _adds_up(self, block: bytes, frame: pl.DataFrame) -> bool:
+        """With no row short of its last cell, the right totals leave no room for a long row."""
+        separators = frame.height * (self._layout.width - 1)
+        if frame[:, -1].has_nulls() or _count(block, ord(self._layout.separator)) != separators:
+            return False
+        if b'"' not in block:
+            return True
+        texts = (column for column in frame if column.dtype == pl.String)
+        stray = any(column.str.contains('"', literal=True).any() for column in texts)
+        return not stray and _count(block, _NEWLINE) == frame.height
 
     def _holds_other_than_data(self, frame: pl.DataFrame) -> bool:
         """Look for what may be an empty row, the header again, or a cell beyond the last column."""
@@ -221,6 +233,11 @@ class Delimited:
     def _error(self, offset: int, line: int, problem: str) -> InputError:
         line += self._stream.line_at(offset)
         return InputError(f"line {line:,} of {self._stream.name} {problem}")
+
+
+def _is_huge(numbers: pl.Series) -> bool:
+    extremes = (numbers.min(), numbers.max())
+    return any(isinstance(value, float) and abs(value) >= EXACT_IN_FLOAT for value in extremes)
 
 
 def _count(block: bytes, byte: int) -> int:

@@ -72,13 +72,14 @@ def header_row(rows: Sequence[Row], name: str) -> int:
     best, *later = wide if width > 1 and wide else list(filled)
     for at in later[:_LONGEST_TITLE]:
         header, row, below = rows[best], rows[at], rows[at + 1 :]
-        if _has_row_names(trimmed(header), [r for r in rows[best + 1 :] if any(r)], trusted=True):
-            break
         # An index column has no name, so the header may have one filled cell fewer than its rows.
         gain = filled[at] - filled[best] - (not header[0] and all(trimmed(header)[1:]))
         set_apart = not any(rows[at - 1]) or header[0].endswith(":") or filled[best] > width
         is_better = gain > 0 or (set_apart and filled[at] > 1 and _has_numbers(below))
         if is_better and filled[at] <= width and _heads(row, below):
+            data = list(filter(any, rows[best + 1 :]))
+            if _has_row_names(trimmed(header), data, trusted=True):
+                break
             best = at
     names = [cell for cell in rows[best] if cell]
     if all(map(_NUMBER.fullmatch, names)) and names != [str(i) for i in range(len(names))]:

@@ -227,7 +227,7 @@ def _reading(name: str) -> Iterator[None]:
             raise InputError(f"cannot read {name}: {error.strerror.lower()}.") from None
         library = type(error).__module__.partition(".")[0].lstrip("_")
         decoders = ("polars", "pyo3_runtime", "fastexcel", "zipfile", "zlib", "lzma", "csv")
-        if library not in decoders and not isinstance(error, OSError | EOFError | RecursionError):
+        if library not in decoders and not isinstance(error, OSError | EOFError | RuntimeError):
             raise
         reason = quoted(str(error).partition("\n")[0])
         raise InputError(f"{name} is damaged or cut off ({reason}). Save it again.") from error
