@@ -31,13 +31,25 @@ def test_ties_go_by_index_across_blocks(container, k):
     assert distances.dtype == (np.float32 if container is np.float32 else np.float64)
 
 
+@pytest.mark.parametrize("width", [2, 5])
+@pytest.mark.parametrize("kind", ["plain", "grid", "clusters"])
+def test_many_points(kind, width):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 60, (8300, width)) if kind == "grid" else rng.normal(size=(8300, width))
+    X[::2] += 10_000 * (kind == "clusters")
+    distances, indices = nearest(X, X, k=3)
+    expected = cdist(X[::40], X)
+    np.testing.assert_array_equal(indices[::40], np.argsort(expected, kind="stable")[:, :3])
+    np.testing.assert_allclose(distances[::40], np.sort(expected)[:, :3], rtol=1e-14)
+
+
 def test_a_row_is_not_its_own_neighbour():
     distances, indices = nearest([[0], [0], [0], [5]])
     assert (distances.tolist(), indices.tolist()) == ([[0], [0], [0], [5]], [[1], [0], [0], [0]])
 
 
 def test_memory_does_not_grow_with_the_pairs():
-    X = np.random.default_rng(0).normal(size=(15_000, 3))
+    X = np.random.default_rng(0).normal(size=(15_000, 5))
     nearest(X[:9])
     tracemalloc.start()
     nearest(X, X, k=3)

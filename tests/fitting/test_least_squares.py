@@ -69,6 +69,17 @@ def test_equals_exact_arithmetic():
         assert fit.rss == pytest.approx(float(rss), rel=1e-13, abs=0), seed
 
 
+@pytest.mark.parametrize("width", [5, 40])
+def test_many_rows_agree_with_lapack(width):
+    rng = np.random.default_rng(0)
+    A, y, w = rng.normal(size=(9000, width)), rng.normal(size=9000), rng.random(9000)
+    A[:, 0] = 1
+    coef, rss, *_ = np.linalg.lstsq(A * np.sqrt(w)[:, None], y * np.sqrt(w))
+    variances = np.linalg.inv((A.T * w) @ A).diagonal() * rss / (9000 - width)
+    found = all_terms(least_squares(A[:, 1:], y, sample_weight=w))
+    np.testing.assert_allclose(found, [coef, np.sqrt(variances)], rtol=1e-9)
+
+
 def test_unequal_scales():
     x1, x2 = np.arange(1, 7) * 1e7, np.array([0, 1, 1, 0, 1, 0])
     fit = least_squares(np.c_[x1, x2], x1 / 1e7 + 10 * x2)

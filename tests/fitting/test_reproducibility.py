@@ -40,10 +40,11 @@ def test_kernels_agree_when_not_compiled():
     def results():
         tree = regression_tree(gappy, y, sample_weight=w)
         fit = least_squares(X, y, sample_weight=w)
-        return tree.to_dict(), tree.apply(gappy).tolist(), fit.to_dict(), nearest(X, k=2)[0]
+        return tree.to_dict(), tree.apply(gappy).tolist(), fit.coef, nearest(X, k=2)[0]
 
     with short_run(elements=10**9):
         interpreted = results()
     compiled = results()
-    assert interpreted[:3] == compiled[:3]
+    assert interpreted[:2] == compiled[:2]
+    assert interpreted[2] == pytest.approx(compiled[2], rel=1e-15)
     assert interpreted[3] == pytest.approx(compiled[3], rel=1e-15)

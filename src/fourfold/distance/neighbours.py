@@ -1,5 +1,7 @@
 """Exact nearest neighbours in bounded memory."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fourfold.distance.memory import reserve
@@ -12,6 +14,7 @@ from fourfold.kernels.threads import in_parallel
 
 _BLOCK_ROWS, _BLOCK_COLUMNS = 64, 4096
 _MOST_FOLDS = 16
+_TREE_DIMENSIONS, _TREE_ROWS = 4, 1 << 13
 
 
 def nearest(X: object, Y: object = None, k: int = 1) -> tuple[Floats, Integers]:
@@ -53,12 +56,11 @@ def nearest(X: object, Y: object = None, k: int = 1) -> tuple[Floats, Integers]:
     distances = reserve(shape, np.dtype(np.float64), f"Lower {option('k')}.", copies=2)
     distances.fill(np.inf)
     indices = np.full(shape, np.iinfo(np.int64).max)
-    # Estimates only rule points out, so float32 will do, at twice the speed.
-    products = Products(space, np.float32)
-    in_parallel(
-        lambda rows: _search(space, products, rows, distances[rows], indices[rows]),
-        blocks(slice(0, shape[0]), _BLOCK_ROWS),
-    )
+    few_dimensions = space.plain and space.width <= _TREE_DIMENSIONS
+    if few_dimensions and shape[0] >= _TREE_ROWS and offered >= max(_TREE_ROWS, 64 * k):
+        _by_tree(space, distances, indices)
+    else:
+        _by_products(space, distances, indices)
     if itself:
         # Earlier copies of a row can push the row itself off its own list.
         others = indices != np.arange(shape[0])[:, None]
@@ -67,10 +69,51 @@ def nearest(X: object, Y: object = None, k: int = 1) -> tuple[Floats, Integers]:
     return space.restore(distances), indices
 
 
+def _by_tree(space: Space, distances: Floats, indices: Integers) -> None:
+    """Take candidates from a k-d tree, which skips most pairs in few dimensions."""
+    from scipy.spatial import KDTree
+
+    tree, k = KDTree(space.y.values, balanced_tree=False), distances.shape[1]
+
+    def search(rows: slice) -> Integers:
+        rough, candidates = tree.query(space.x.values[rows], 2 * k)
+        # The tree breaks ties as it likes, so its list must reach clearly past the kth point.
+        settled = rough[:, -1] > rough[:, k - 1] * (1 + 1e-12)
+        i, j = np.flatnonzero(settled).repeat(2 * k), candidates[settled].ravel()
+        keep_nearest(i, j, space.between(i + rows.start, j), distances[rows], indices[rows], True)
+        return np.flatnonzero(~settled) + rows.start
+
+    tied = np.concatenate(
+        in_parallel(search, blocks(slice(0, len(distances)), 1 + _TREE_ROWS // k))
+    )
+    if len(tied):
+        space.x = replace(space.x, values=space.x.values[tied])
+        found = distances[tied], indices[tied]
+        _by_products(space, *found)
+        distances[tied], indices[tied] = found
+
+
+def _by_products(space: Space, distances: Floats, indices: Integers) -> None:
+    """Take candidates from estimates for all pairs."""
+
+    def search(rows: slice) -> int:
+        return _search(space, products, rows, distances[rows], indices[rows])
+
+    # Estimates only rule points out, so float32 will do, at twice the speed. The first block shows
+    # whether it is too coarse, as it is for tight clusters that lie far apart.
+    products, strips = Products(space, np.float32), blocks(slice(0, len(distances)), _BLOCK_ROWS)
+    if len(strips) > 8:
+        usual = _BLOCK_ROWS * (8 * distances.shape[1] + len(products.y_norms) // 32)
+        if search(strips.pop(0)) > usual and products.dtype == np.float32:
+            products = Products(space, np.float64)
+    in_parallel(search, strips)
+
+
 def _search(
     space: Space, products: Products, rows: slice, distances: Floats, indices: Integers
-) -> None:
-    """Measure every point that the estimates cannot rule out, and keep the nearest."""
+) -> int:
+    """Measure and count the points that the estimates cannot rule out, and keep the nearest."""
+    count = 0
     tall, k = distances.shape
     total = len(products.y_norms)
     size = _BLOCK_ROWS * min(_BLOCK_COLUMNS, whole_tiles(total, TILE_COLUMNS))
@@ -97,3 +140,5 @@ def _search(
         i, j = pairs[0, :found], pairs[1, :found] + columns.start
         measured = space.between(i + rows.start, j)
         keep_nearest(i, j, measured, distances, indices, columns.stop == total)
+        count += found
+    return count

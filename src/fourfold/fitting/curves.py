@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.fitting.rules import threshold_between
 from fourfold.fitting.search import Search
+from fourfold.fitting.thresholds import thresholds
 from fourfold.fitting.wording import plain
 from fourfold.inputs.containers import Array
 from fourfold.kernels.splitting import MISSING, ROW
@@ -47,8 +47,8 @@ def _curve(search: Search, line: int) -> Curve:
     cuts, rss = cuts[rss < np.inf], rss[rss < np.inf]
     with np.errstate(over="ignore", under="ignore"):
         rss = np.ldexp(rss, search.sample.weight_exponent - 2 * (np.frexp(scale)[1] - 1))
-    pairs = zip(rows[cuts - 1].tolist(), rows[cuts].tolist(), strict=True)
-    found = [threshold_between(search.x, search.numeric[line], *pair)[0] for pair in pairs]
+    columns = np.full(len(cuts), search.numeric[line])
+    found = thresholds(search.x, columns, rows[cuts - 1], rows[cuts])[0]
     return Curve(np.array(found, object if len(set(map(type, found))) > 1 else None), rss)
 
 

@@ -213,7 +213,7 @@ def _fit(problem: Problem, factor: Factor, terms: _Terms, weight_exponent: int) 
     rank = problem.x.shape[1] + problem.intercept - len(factor.dependent)
     noise = math.sqrt(rss / (rows - rank)) if rows > rank else math.nan
     values, errors, centre = linear.unstandardize(coef, factor.inverse, gram, origin, noise)
-    total = float(gram[-1, -1] - problem.intercept * gram[0, -1] ** 2 / gram[0, 0])
+    total = float(gram[-1, -1] - problem.intercept * gram[-1, 0] ** 2 / gram[0, 0])
     notes = []
     if total <= 0:
         reason = "y is the same in every row" if problem.intercept else "y is zero in every row"

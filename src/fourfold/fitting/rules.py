@@ -1,8 +1,8 @@
 """What a split asks of a row, in the user's own names and values."""
 
 import math
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,18 +10,14 @@ import numpy as np
 from fourfold.errors import counted, listed, quoted
 from fourfold.fitting.sample import unscaled_squares
 from fourfold.fitting.search import Search
+from fourfold.fitting.thresholds import thresholds
 from fourfold.fitting.wording import figure, name_text, plain
 from fourfold.inputs.containers import Array
-from fourfold.inputs.features import Features
-from fourfold.inputs.quantities import Kind, of_array
-from fourfold.kernels.splitting import BY_CATEGORY
 
-_TIME_TYPES = {"date": "M8", "duration": "m8"}
-_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _MOST_SHOWN = 12
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Condition:
     """What one feature must be: in a range, or among some categories.
 
@@ -43,7 +39,7 @@ class Condition:
             return later
         above = self.above if later.above is None else later.above
         at_most = self.at_most if later.at_most is None else later.at_most
-        return replace(later, above=above, at_most=at_most)
+        return Condition(self.feature, self.label, above, at_most, None, later.missing)
 
     def to_dict(self) -> dict[str, Any]:
         """The condition as plain data."""
@@ -76,47 +72,7 @@ def _shown(bound: Any) -> str:
     return "" if bound is None else str(bound).removesuffix(".0")
 
 
-def threshold_between(
-    x: Features, feature: int, below: int, above: int
-) -> tuple[Any, float, float]:
-    """The threshold between two rows: as the user reads it, and as a float and its rest.
-
-    It is infinite if the second row lacks the value.
-    """
-    low, high = float(x.values[below, feature]), float(x.values[above, feature])
-    if math.isnan(high):
-        return math.inf, math.inf, 0.0
-    rests = x.rest[[below, above], feature].tolist() if len(x.rest) else [0.0, 0.0]
-    kind = x.schema.kinds.get(feature, "number")
-    if kind == "number" and not any(rests):
-        middle = low / 2 + high / 2
-        middle = middle if low <= middle < high else low
-        # 0.15 reads better than 0.15000000000000002, and parts the rows just as well.
-        short = float(f"{middle:.15g}")
-        tidy = abs(short - middle) <= math.ulp(middle) and low < short < high
-        return (short, short, 0.0) if tidy else (middle, middle, 0.0)
-    if math.isinf(low) or math.isinf(high):
-        middle = low if math.isinf(low) else math.nextafter(low, high)
-        return middle, middle, 0.0
-    ends = Fraction(low) + Fraction(rests[0]), Fraction(high) + Fraction(rests[1])
-    if kind != "number":
-        return _time_between(kind, *ends)
-    whole = math.floor(sum(ends) / 2)
-    return whole, float(whole), float(whole - int(float(whole)))
-
-
-def _time_between(kind: Kind, low: Fraction, high: Fraction) -> tuple[Any, float, float]:
-    """Halfway, in the coarsest unit that holds both times."""
-    first, last = round(low * 10**9), round(high * 10**9)
-    unit, size = next(
-        (unit, size) for unit, size in _NANOSECONDS.items() if not (first % size or last % size)
-    )
-    time = np.array([(first + last) // (2 * size)], f"{_TIME_TYPES[kind]}[{unit}]")
-    values, rest, _ = of_array(time)
-    return time[0], float(values[0]), 0.0 if rest is None else float(rest[0])
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Rule:
     """How a node sends each row left or right."""
 
@@ -127,45 +83,59 @@ class Rule:
     missing_left: bool
     """The better side for rows that lack the value; the heavier side if none was seen."""
     threshold: Any = None
-    stored: tuple[float, float] = (0.0, 0.0)
+    stored: Sequence[float] = (0.0, 0.0)
     """The threshold as a float and its rest."""
     sides: Array | None = None
     """Whether each category goes left. The last entry is for those that the data lacked."""
 
 
-def rule_of(search: Search, at: int) -> Rule:
-    """The rule of a node that has children."""
-    node, schema = search.nodes[at], search.x.schema
-    child = node["child"]
-    heavier_left = bool(search.nodes[child]["weight"] >= search.nodes[child + 1]["weight"])
-    if node["line"] == BY_CATEGORY:
-        index, *groups = search.groups[at]
-        known, names = schema.categories[index], (schema.key(index), schema.label(index))
-        sides = np.full(len(known) + 1, heavier_left)
-        sides[groups[0]], sides[groups[1]] = True, False
-        missing_left, sides[-1] = bool(sides[-1]), heavier_left
-        left, right = (
-            Condition(
-                *names,
-                categories=tuple(known[code] for code in codes if code < len(known)),
-                missing=len(known) in codes,
-            )
-            for codes in groups
+def rules_of(search: Search, split: list[int]) -> dict[int, Rule]:
+    """The rule of each of these nodes, which have children."""
+    rules = {at: _by_category(search, at) for at in split if at in search.groups}
+    ordered = [at for at in split if at not in rules]
+    nodes, schema = search.nodes.take(ordered), search.x.schema
+    columns = np.array(search.numeric, np.intp)[nodes["line"]]
+    shown, stored = thresholds(search.x, columns, nodes["below"], nodes["above"])
+    for at, index, threshold, pair in zip(
+        ordered, columns.tolist(), shown, stored.tolist(), strict=True
+    ):
+        names, seen = (schema.key(index), schema.label(index)), search.grown[at].missing_left
+        if pair[0] == math.inf:
+            left, right = Condition(*names), Condition(*names, categories=(), missing=True)
+        else:
+            left = Condition(*names, at_most=threshold, missing=seen == 1)
+            right = Condition(*names, above=threshold, missing=seen == 0)
+        missing_left = _heavier_left(search, at) if seen < 0 else seen == 1
+        rules[at] = Rule(index, left, right, missing_left, threshold, pair)
+    return rules
+
+
+def _by_category(search: Search, at: int) -> Rule:
+    index, *groups = search.groups[at]
+    schema, unseen_left = search.x.schema, _heavier_left(search, at)
+    known = schema.categories[index]
+    sides = np.full(len(known) + 1, unseen_left)
+    sides[groups[0]], sides[groups[1]] = True, False
+    # In the search, the last code stood for missing values.
+    missing_left, sides[-1] = bool(sides[-1]), unseen_left
+    left, right = (
+        Condition(
+            schema.key(index),
+            schema.label(index),
+            categories=tuple(known[code] for code in codes if code < len(known)),
+            missing=len(known) in codes,
         )
-        return Rule(index, left, right, missing_left, sides=sides)
-    index, seen = search.numeric[node["line"]], int(node["missing_left"])
-    names = schema.key(index), schema.label(index)
-    threshold, value, rest = threshold_between(search.x, index, node["below"], node["above"])
-    if value == math.inf:
-        left, right = Condition(*names), Condition(*names, categories=(), missing=True)
-    else:
-        left = Condition(*names, at_most=threshold, missing=seen == 1)
-        right = Condition(*names, above=threshold, missing=seen == 0)
-    missing_left = heavier_left if seen < 0 else seen == 1
-    return Rule(index, left, right, missing_left, threshold, (value, rest))
+        for codes in groups
+    )
+    return Rule(index, left, right, missing_left, sides=sides)
 
 
-@dataclass(frozen=True, slots=True)
+def _heavier_left(search: Search, at: int) -> bool:
+    child = search.grown[at].child
+    return search.grown[child].weight >= search.grown[child + 1].weight
+
+
+@dataclass(slots=True)
 class Leaf:
     """The rows that meet some conditions."""
 
@@ -196,11 +166,11 @@ class Leaf:
 
 def leaf_of(search: Search, at: int, conditions: tuple[Condition, ...]) -> Leaf:
     """Describe a node in the user's units."""
-    node, exponent = search.nodes[at], search.sample.weight_exponent
+    node, exponent = search.grown[at], search.sample.weight_exponent
     return Leaf(
         conditions,
-        value=search.offset + float(node["mean"]),
-        rows=int(node["stop"] - node["start"]),
-        weight=unscaled_squares(node["weight"], 1.0, exponent),
-        rss=unscaled_squares(node["rss"], node["scale"], exponent),
+        value=search.offset + node.mean,
+        rows=node.stop - node.start,
+        weight=unscaled_squares(node.weight, 1.0, exponent),
+        rss=unscaled_squares(node.rss, node.scale, exponent),
     )

@@ -5,8 +5,10 @@ exact arithmetic decides among the few contenders.
 """
 
 import heapq
+from collections import namedtuple
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from fourfold.errors import InputError
 from fourfold.fitting.categories import Grouping, group
 from fourfold.fitting.exact import Contender, ExactNode
 from fourfold.fitting.sample import Sample
+from fourfold.fitting.screening import promising
 from fourfold.inputs.containers import Array
 from fourfold.kernels import splitting
 from fourfold.kernels.ordering import sorted_with_rows
@@ -25,12 +28,14 @@ _WORTH_SHARING = 1 << 15
 _NO_SCORES = np.empty((0, 2))
 # Gains that agree this closely are compared exactly before one leaf is split ahead of another.
 _CLOSE = 1 - 1e-6
+_Node: Any = namedtuple("_Node", NODE.names or ())  # type: ignore[misc]
 
 
 class Search:
     """A table of nodes, each with its best split, from which a tree is chosen."""
 
-    def __init__(self, rows: Sample, min_leaf: int) -> None:
+    def __init__(self, rows: Sample, min_leaf: int, root_only: bool = False) -> None:
+        """With `root_only`, features that cannot hold the first split are left out."""
         self.sample, self.x, self.weights = rows, rows.x, rows.weights
         size, schema = len(rows.y), rows.x.schema
         if size >= MISSING:
@@ -41,6 +46,8 @@ class Search:
             self.offset = float(rows.y[0])
             self.y = (rows.y - self.offset) + rows.y_rest
         self.numeric = [index for index in range(schema.width) if index not in schema.categories]
+        if root_only:
+            self.numeric = promising(self.x.values, self.numeric, self.y, self.weights, min_leaf)
         # A missing category is one more category.
         self.codes = {
             index: np.nan_to_num(self.x.values[:, index], nan=len(known)).astype(np.intp)
@@ -81,6 +88,12 @@ class Search:
             splitting.sprout(self.nodes, chosen, used, depth)
             self._examine(used, stop, self.nodes.take(chosen))
             used = stop
+
+    @cached_property
+    def grown(self) -> list[Any]:
+        """The nodes after growth, as Python values, which are far quicker to read one by one."""
+        used = self.nodes["child"].max() + 2
+        return list(map(_Node._make, self.nodes[:used].tolist()))
 
     def _sorted_lines(self) -> Array:
         x, rest, columns = self.x.values, self.x.rest, np.array(self.numeric, np.int64)
@@ -185,7 +198,7 @@ class Search:
         """A line's splits that score at least `close`, in the order that breaks ties."""
         node = self.nodes[at]
         rows = self.lines[line, node["start"] : node["stop"]] & ROW
-        cuts = [(offer["cut"], offer["missing_left"])]
+        cuts = [[offer["cut"], offer["missing_left"]]]
         if offer["second"] >= close:
             scores = np.full((len(rows), 2), -np.inf)
             self._scan(

@@ -17,6 +17,8 @@ from fourfold.kernels.threads import in_parallel, spans
 _EPSILON = 2.0**-52
 _SAMPLE_ROWS = 256
 _BLOCK_ROWS = 2048
+# Up to this many columns, calls to BLAS cost more than they save.
+_NARROW = 32
 # With variance inflation up to this, the Gram matrix still gives 11 digits of a standard error.
 _MOST_INFLATION = 1e4
 _MOST_ROUNDS = 30
@@ -60,6 +62,7 @@ class Factor:
     origin: Array
     """A row of scales and a row of centres, for (1, x, y)."""
     gram: Array
+    """Only the lower triangle counts."""
     inverse: Array
     """The transposed inverse of the triangular factor, with zeros for columns left out."""
     contraction: float
@@ -74,12 +77,15 @@ def gram_factor(problem: Problem) -> Factor | None:
     origin = linear.frame(problem.x, problem.y, problem.weights, every, problem.intercept)
 
     def add_up(part: slice) -> Array:
-        total: Array | float = 0.0
+        total = np.zeros((origin.shape[1], origin.shape[1]))
+        if len(total) <= _NARROW:
+            linear.add_gram(*problem.part(part), origin, total)
+            return total
         with np.errstate(all="ignore"):
             for rows in problem.blocks(part):
                 block = problem.standardized(rows, origin)
-                total = total + block @ block.T
-        return np.asarray(total)
+                total += np.dot(block, block.T)
+        return total
 
     gram, *others = in_parallel(add_up, problem.parts())
     if others:
@@ -99,10 +105,10 @@ def qr_factor(problem: Problem) -> Factor:
     def reduce(part: slice) -> Array:
         upper = np.empty((0, origin.shape[1]))
         for rows in problem.blocks(part):
-            upper = np.linalg.qr(np.vstack([upper, problem.standardized(rows, origin).T]), "r")
+            upper = _triangle([upper, problem.standardized(rows, origin).T])
         return upper
 
-    upper = np.linalg.qr(np.vstack(in_parallel(reduce, problem.parts())), "r")
+    upper = _triangle(in_parallel(reduce, problem.parts()))
     gram, size = upper.T @ upper, origin.shape[1] - 1
     norms = np.sqrt(gram.diagonal()[:size])
     # A column is known to within the rounding of this factorization and of its own values.
@@ -123,6 +129,10 @@ def qr_factor(problem: Problem) -> Factor:
             needed = abs(recipe) * norms[:j] > np.clip(1e-3 * norms[j], doubt, 64 * doubt)
             dependent[j] = [int(i) for i in np.flatnonzero(needed) if i]
     return Factor(origin, gram, inverse, 1.0, dependent)
+
+
+def _triangle(blocks: list[Array]) -> Array:
+    return np.asarray(np.linalg.qr(np.vstack(blocks), "r"))
 
 
 def _is_rounded(problem: Problem) -> Array:
@@ -148,8 +158,10 @@ def refine(problem: Problem, factor: Factor) -> tuple[Array, float]:
         rss, fall = linear.correct(np.array(in_parallel(sums, parts)), factor.inverse, coef)
         # What is left of the error must vanish beside the residuals, or have stopped shrinking.
         if fall <= 0.25 * rss and fall * factor.contraction**2 <= rss * _EPSILON**2 / 2**30:
-            return coef, rss - fall
+            rss -= fall
+            break
         if fall >= before or rss <= total * 2.0**-196:
             break
         before = fall
+    # Below this, residuals are the rounding of the extra precision itself.
     return coef, rss if rss > total * 2.0**-180 else 0.0

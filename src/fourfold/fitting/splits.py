@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fourfold.fitting.curves import Curve, curves
-from fourfold.fitting.rules import Leaf, leaf_of, rule_of
+from fourfold.fitting.rules import Leaf, leaf_of, rules_of
 from fourfold.fitting.sample import sample
 from fourfold.fitting.search import Search
 from fourfold.fitting.wording import figure, name_text, plain
@@ -90,10 +90,10 @@ def best_split(
       age > 35: 8.5 (2 rows)
     """
     min_leaf = whole_number(min_leaf, "min_leaf", least=1)
-    search = Search(sample(X, y, sample_weight, categorical), min_leaf)
+    search = Search(sample(X, y, sample_weight, categorical), min_leaf, root_only=not curve)
     if not search.grow(max_leaves=2, max_depth=1):
         return None
-    rule = rule_of(search, 0)
+    rule = rules_of(search, [0])[0]
     left, right = leaf_of(search, 1, (rule.left,)), leaf_of(search, 2, (rule.right,))
     return Split(
         feature=rule.left.feature,

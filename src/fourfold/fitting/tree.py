@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.errors import counted
-from fourfold.fitting.rules import Condition, Leaf, leaf_of, rule_of
+from fourfold.fitting.rules import Condition, Leaf, Rule, leaf_of, rules_of
 from fourfold.fitting.sample import sample
 from fourfold.fitting.search import Search
 from fourfold.fitting.wording import figure, plain
@@ -110,11 +110,12 @@ def regression_tree(
     min_leaf = whole_number(min_leaf, "min_leaf", least=1)
     max_leaves = None if max_leaves is None else whole_number(max_leaves, "max_leaves", least=1)
     max_depth = None if max_depth is None else whole_number(max_depth, "max_depth", least=0)
-    search = Search(sample(X, y, sample_weight, categorical), min_leaf)
-    return _tree(search, set(search.grow(max_leaves, max_depth)))
+    root_only = max_leaves == 2 or max_depth == 1
+    search = Search(sample(X, y, sample_weight, categorical), min_leaf, root_only)
+    return _tree(search, rules_of(search, search.grow(max_leaves, max_depth)))
 
 
-def _tree(search: Search, split: set[int]) -> Tree:
+def _tree(search: Search, rules: dict[int, Rule]) -> Tree:
     """Walk the chosen nodes from left to right."""
     forks: list[Any] = [None]
     tables, table_size = [np.empty(0, np.bool_)], 0
@@ -123,12 +124,12 @@ def _tree(search: Search, split: set[int]) -> Tree:
     waiting: list[tuple[int, int, int, dict[int, Condition]]] = [(0, 0, 0, {})]
     while waiting:
         at, place, depth, conditions = waiting.pop()
-        if at not in split:
+        if at not in rules:
             forks[place] = 0, len(leaves), 0, 0, 0.0, 0.0
             leaves.append(leaf_of(search, at, tuple(conditions.values())))
             deepest = max(deepest, depth)
             continue
-        rule, child = rule_of(search, at), int(search.nodes[at]["child"])
+        rule, child = rules[at], search.grown[at].child
         table = -1 if rule.sides is None else table_size
         forks[place] = len(forks), rule.index, rule.missing_left, table, *rule.stored
         if rule.sides is not None:

@@ -97,7 +97,8 @@ def features(
         if parts.ndim != 2 or not parts.size:
             found = "no values" if parts.ndim == 2 else f"the shape {parts.shape}"
             raise InputError(f"{name} has {found}. Pass a table with one row for each case.")
-        headers, columns = None, parts.T
+        headers = None
+        columns: Any = parts.T
     else:
         (headers, columns), flat = parts, isinstance(source, Mapping) and _is_one_row(source)
     if not len(columns):
@@ -184,7 +185,7 @@ def _assemble(columns: Any, table: Features, forced: set[int], like: Schema | No
         refuse_repeats(schema.names or [], table.name)
     sources, read = [], []
     for index, raw in enumerate(columns):
-        dtype = getattr(raw, "dtype", None) or getattr(raw, "type", None)
+        dtype: Any = getattr(raw, "dtype", getattr(raw, "type", None))
         if getattr(dtype, "tz", None) and library_of(raw) == "pandas":
             raw = raw.astype(f"datetime64[{dtype.unit}, UTC]").dt.tz_localize(None)
         source = column(raw, _title(schema.key(index), table.name))

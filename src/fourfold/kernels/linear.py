@@ -9,11 +9,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.kernels.compiler import kernel, step
+from fourfold.kernels.compiler import exact_step, kernel, step, summing_kernel
 
 Floats = NDArray[np.float64]
 
-_STRIP = 128
+_STRIP = 256
 _SPLITTER = 2.0**27 + 1
 
 
@@ -58,23 +58,58 @@ def frame(x: Floats, y: Floats, weights: Floats, every: int, centred: bool) -> F
     return out
 
 
+@step
+def _load(x: Floats, y: Floats, start: int, rows: int, out: Floats) -> None:
+    """Copy some rows of (x, y) to the columns of `out`, below its first row."""
+    width, first = x.shape[1], np.uint64(start)
+    for j in range(width):
+        for i in range(np.uint64(rows)):
+            out[j + 1, i] = x[first + np.uint64(i), j]
+    for i in range(np.uint64(rows)):
+        out[width + 1, i] = y[first + np.uint64(i)]
+
+
+@exact_step
+def _standardize(
+    x: Floats, y: Floats, rest: Floats, weights: Floats, origin: Floats, start: int, out: Floats
+) -> int:
+    rows = min(out.shape[1], len(y) - start)
+    _load(x, y, start, rows, out)
+    for i in range(rows):
+        out[0, i] = np.sqrt(weights[start + i]) if len(weights) else 1.0
+    for j in range(1, len(out)):
+        scale, shift = origin[0, j], origin[1, j]
+        for i in range(rows):
+            out[j, i] = out[j, i] * scale - shift
+        for i in range(rows if len(rest) else 0):
+            out[j, i] += rest[start + i, j - 1] * scale
+        for i in range(rows if len(weights) else 0):
+            out[j, i] *= out[0, i]
+    return rows
+
+
 @kernel
 def standardize(
     x: Floats, y: Floats, rest: Floats, weights: Floats, origin: Floats, out: Floats
 ) -> None:
     """Write the columns of (1, x, y) as the rows of `out`: scaled, centred and weighted."""
-    width = x.shape[1]
+    _standardize(x, y, rest, weights, origin, 0, out)
+
+
+@summing_kernel
+def add_gram(
+    x: Floats, y: Floats, rest: Floats, weights: Floats, origin: Floats, gram: Floats
+) -> None:
+    """Add up the products of the standardized columns, in the lower triangle of `gram`."""
+    strip = np.empty((len(gram), _STRIP))
     for start in range(0, len(y), _STRIP):
-        strip, roots = x[start : start + _STRIP], out[0, start : start + _STRIP]
-        for i in range(len(roots)):
-            roots[i] = np.sqrt(weights[start + i]) if len(weights) else 1.0
-        for j in range(width + 1):
-            target, scale, shift = out[j + 1, start:], origin[0, j + 1], origin[1, j + 1]
-            for i in range(len(roots)):
-                value = (strip[i, j] if j < width else y[start + i]) * scale - shift
-                if len(rest):
-                    value += rest[start + i, j] * scale
-                target[i] = value * roots[i]
+        rows = _standardize(x, y, rest, weights, origin, start, strip)
+        for j in range(len(gram)):
+            for k in range(j + 1):
+                total = 0.0
+                for i in range(rows):
+                    total += strip[j, i] * strip[k, i]
+                gram[j, k] += total
 
 
 @kernel
@@ -116,47 +151,46 @@ def residual_sums(
     `coef` holds such pairs too, for the standardized columns; the target's is -1.
     """
     width = x.shape[1]
-    high, low = np.zeros((width + 2, _STRIP)), np.zeros((width + 2, _STRIP))
-    total, total_low = np.zeros((width + 2, _STRIP)), np.zeros((width + 2, _STRIP))
+    highs, lows = np.zeros((width + 2, _STRIP)), np.zeros((width + 2, _STRIP))
+    totals, total_lows = np.zeros((width + 2, _STRIP)), np.zeros((width + 2, _STRIP))
     r, r_low = np.empty(_STRIP), np.empty(_STRIP)
     for i in range(_STRIP):
-        high[0, i] = 1.0
+        highs[0, i] = 1.0
     for start in range(0, len(y), _STRIP):
-        strip, targets = x[start : start + _STRIP], y[start : start + _STRIP]
-        rows = len(targets)
+        rows = min(_STRIP, len(y) - start)
+        _load(x, y, start, rows, highs)
         for i in range(rows):
             r[i], r_low[i] = -coef[0, 0], -coef[1, 0]
         for j in range(1, width + 2):
             scale, shift, b, b_low = origin[0, j], origin[1, j], -coef[0, j], -coef[1, j]
+            high, low = highs[j], lows[j]
             for i in range(rows):
-                high[j, i] = strip[i, j - 1] if j <= width else targets[i]
-                low[j, i] = rest[start + i, j - 1] if len(rest) else 0.0
+                high[i], low[i] = _sum(high[i] * scale, -shift)
+            for i in range(rows if len(rest) else 0):
+                high[i], low[i] = _sum(high[i], low[i] + rest[start + i, j - 1] * scale)
             for i in range(rows):
-                value, value_low = _sum(high[j, i] * scale, -shift)
-                value_low += low[j, i] * scale
-                if len(rest):
-                    value, value_low = _sum(value, value_low)
-                high[j, i], low[j, i] = value, value_low
-                term, term_low = _product(value, b)
+                term, term_low = _product(high[i], b)
+                term_low += high[i] * b_low + low[i] * b
                 r[i], carry = _sum(r[i], term)
-                r_low[i] += carry + (term_low + (value * b_low + value_low * b))
+                r_low[i] += carry + term_low
+        high, low = highs[width + 1], lows[width + 1]
         for i in range(rows):
-            r[i], r_low[i] = _sum(r[i], r_low[i])
-            high[width + 1, i], low[width + 1, i] = r[i], r_low[i]
+            high[i], low[i] = r[i], r_low[i] = _sum(r[i], r_low[i])
         for i in range(rows if len(weights) else 0):
             r[i], carry = _product(r[i], weights[start + i])
             r_low[i] = carry + r_low[i] * weights[start + i]
         for j in range(width + 2):
+            high, low, total, total_low = highs[j], lows[j], totals[j], total_lows[j]
             for i in range(rows):
-                term, term_low = _product(high[j, i], r[i])
-                term_low += high[j, i] * r_low[i] + low[j, i] * r[i]
-                total[j, i], carry = _sum(total[j, i], term)
-                total_low[j, i] += carry + term_low
+                term, term_low = _product(high[i], r[i])
+                term_low += high[i] * r_low[i] + low[i] * r[i]
+                total[i], carry = _sum(total[i], term)
+                total_low[i] += carry + term_low
     out = np.zeros((2, width + 2))
     for j in range(width + 2):
         for i in range(min(_STRIP, len(y))):
-            out[0, j], carry = _sum(out[0, j], total[j, i])
-            out[1, j] += carry + total_low[j, i]
+            out[0, j], carry = _sum(out[0, j], totals[j, i])
+            out[1, j] += carry + total_lows[j, i]
     return out
 
 

@@ -20,6 +20,7 @@ Records = NDArray[np.void]
 
 ROW = 0xFFFFFFFF
 MISSING = 0x7FFFFFFF
+_AHEAD = 512
 # What stands for the line of a node that is not split by one.
 NO_SPLIT, IN_DOUBT, BY_CATEGORY = -1, -2, -3
 
@@ -68,6 +69,32 @@ def transpose(x: Floats, first_row: int, columns: Integers, out: Floats) -> bool
 
 
 @kernel
+def bin_sums(
+    x: Floats,
+    columns: Integers,
+    low: Floats,
+    density: Floats,
+    y: Floats,
+    centre: float,
+    weights: Floats,
+    sums: Floats,
+) -> None:
+    """Add up rows, weights, deviations and their squares in even bins, the last for missing."""
+    bins = sums.shape[1] - 1
+    for i in range(len(y)):
+        share = weights[i] if len(weights) else 1.0
+        term = share * (y[i] - centre)
+        square = term * (y[i] - centre)
+        for j in range(len(columns)):
+            place = (x[i, np.uint64(columns[j])] - low[j]) * density[j]
+            at = np.uint64(min(max(place, 0.0), bins - 1.0) if place == place else float(bins))
+            sums[j, at, 0] += 1.0
+            sums[j, at, 1] += share
+            sums[j, at, 2] += term
+            sums[j, at, 3] += square
+
+
+@kernel
 def describe(
     nodes: Records, rows: Integers, y: Floats, weights: Floats, min_leaf: int, terms: Floats
 ) -> int:
@@ -80,7 +107,7 @@ def describe(
         own = rows[node["start"] : node["stop"]]
         lowest, highest = np.inf, -np.inf
         for i in range(len(own)):
-            lowest, highest = min(lowest, y[own[i]]), max(highest, y[own[i]])
+            lowest, highest = min(lowest, y[np.uint64(own[i])]), max(highest, y[np.uint64(own[i])])
         scale = math.ldexp(1.0, min(-math.frexp(max(-lowest, highest))[1], 1000))
         # The second round centres what the first left, which is much when the offset is large.
         mean, extra, weight, lightest = lowest * scale, 0.0, 0.0, 1.0
@@ -89,15 +116,16 @@ def describe(
             total, weight = 0.0, 0.0
             for i in range(len(own)):
                 share = weights[own[i]] if len(weights) else 1.0
-                total += share * (y[own[i]] * scale - mean)
+                total += share * (y[np.uint64(own[i])] * scale - mean)
                 weight += share
                 lightest = min(lightest, share)
             extra = total / weight
         rss = 0.0
         for i in range(len(own)):
-            deviation = (y[own[i]] * scale - mean) - extra
-            terms[own[i]] = deviation * weights[own[i]] if len(weights) else deviation
-            rss += terms[own[i]] * deviation
+            deviation = (y[np.uint64(own[i])] * scale - mean) - extra
+            term = deviation * weights[own[i]] if len(weights) else deviation
+            terms[np.uint64(own[i])] = term
+            rss += term * deviation
         node["weight"], node["mean"] = weight, (mean + extra) / scale
         node["rss"], node["scale"] = rss, scale
         # The most by which rounding can move a score. Squares of tiny weights underflow.
@@ -133,6 +161,13 @@ def partition(parents: Records, lines: Integers, goes_left: Flags) -> None:
                 tail[i] = waiting[i]
 
 
+@step
+def _fetch(values: Floats, entries: Integers, at: int, move: int, count: int, out: Floats) -> None:
+    """Read ahead in a loop of its own, which lets the scattered reads overlap."""
+    for i in range(count):
+        out[i] = values[entries[np.uint64(at + move * i)] & ROW]
+
+
 @kernel
 def scan(
     nodes: Records,
@@ -148,7 +183,7 @@ def scan(
     The terms of a node add up to zero, so either side's sum gives the score. The lighter side's
     is the accurate one: cuts are met from below up to half the weight, and the rest from above.
     """
-    fetched = np.empty(256)
+    some_terms, some_weights = np.empty(_AHEAD), np.ones(_AHEAD)
     for line in range(len(lines)):
         for index in range(len(nodes)):
             node, offer = nodes[index], offers[line, index]
@@ -162,47 +197,42 @@ def scan(
                 present -= 1
                 missing_total += terms[own[present] & ROW]
                 missing_weight += weights[own[present] & ROW] if len(weights) else 1.0
-            best = second = -1.0
+            best, second, best_cut, best_side = -1.0, -1.0, 0, 0
             for missing_left in range(2 if present < size else 1):
                 with_missing = missing_left * (size - present)
                 first = max(min_leaf - with_missing, 1)
                 last = min(size - min_leaf - with_missing, present - missing_left)
-                reached = 0
-                for upward in range(1, -1, -1):
-                    total, weight = 0.0, 0.0
-                    if upward == missing_left:
-                        total, weight = missing_total, missing_weight
-                    cut, move = (0, 1) if upward else (present, -1)
-                    steps = present if upward else present - reached
-                    for taken in range(steps + upward):
-                        if upward and weight > 0.5 * whole:
-                            break
-                        if upward:
-                            reached = cut
-                        spread = weight * (whole - weight)
-                        if (
-                            total * total >= second * spread
-                            and first <= cut <= last
-                            and own[cut - 1] >> 32 != own[cut] >> 32
-                        ):
+                cut, move, steps, heaviest = 0, 1, present, 0.5 * whole
+                total, weight = missing_left * missing_total, missing_left * missing_weight
+                for _ in range(2):
+                    for taken in range(0, steps, _AHEAD):
+                        count, at = min(_AHEAD, steps - taken), cut + min(move, 0)
+                        _fetch(terms, own, at, move, count, some_terms)
+                        _fetch(weights, own, at, move, count if len(weights) else 0, some_weights)
+                        for i in range(count):
+                            total += some_terms[i]
+                            weight += some_weights[i]
+                            if weight > heaviest:
+                                break
+                            cut += move
+                            spread = weight * (whole - weight)
+                            if total * total < second * spread or not first <= cut <= last:
+                                continue
+                            if own[cut - 1] >> 32 == own[cut] >> 32:
+                                continue
                             gain = total * total / spread if spread > 0 else 0.0
                             if scores.size:
                                 scores[cut, missing_left] = np.sqrt(gain * whole)
                             elif gain <= best:
                                 second = gain
                             else:
-                                best, second = gain, best
-                                offer["cut"], offer["missing_left"] = cut, missing_left
-                        if taken == steps:
+                                best, second, best_cut, best_side = gain, best, cut, missing_left
+                        if weight > heaviest:
                             break
-                        at = cut + upward - 1
-                        if taken & 255 == 0:
-                            # Fetching ahead lets the scattered reads overlap.
-                            for ahead in range(min(256, steps - taken)):
-                                fetched[ahead] = terms[own[np.uint64(at + move * ahead)] & ROW]
-                        total += fetched[taken & 255]
-                        weight += weights[own[at] & ROW] if len(weights) else 1.0
-                        cut += move
+                    top = size - with_missing
+                    cut, move, steps, heaviest = top, -1, top - 1 - cut, np.inf
+                    total, weight = 0.0, 0.0
+            offer["cut"], offer["missing_left"] = best_cut, best_side
             offer["present"] = present
             if best >= 0:
                 offer["score"] = np.sqrt(best * whole)
