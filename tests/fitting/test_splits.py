@@ -112,6 +112,16 @@ def test_curve_is_the_rss_at_every_threshold():
     json.dumps(split.to_dict(), allow_nan=False)
 
 
+def test_the_curve_reaches_down_to_the_best_split():
+    for seed in range(1150, 1350):
+        X, y, weights, min_leaf = brute_force.awkward_case(seed)
+        split = best_split(X, y, sample_weight=weights, min_leaf=min_leaf, curve=True)
+        if split and 1e-200 < split.rss < 1e200:
+            curve = split.curve[split.feature]
+            at_split = curve.rss[curve.thresholds == split.threshold]
+            assert at_split == pytest.approx([split.rss], rel=1e-10, abs=0), seed
+
+
 def test_hitters_first_split(reference):
     hitters = pd.read_csv(reference / "islr" / "Hitters.csv").dropna()
     split = best_split(hitters.drop(columns="Salary"), np.log(hitters["Salary"]))

@@ -31,6 +31,7 @@ CONTAINERS = {
     "rows": lambda table: list(zip(*table.values(), strict=True)),
     "pandas": lambda table: pd.DataFrame(table | {"count": pd.array(table["count"], "Int64")}),
     "pandas on Arrow": lambda table: pa.table(table).to_pandas(types_mapper=pd.ArrowDtype),
+    "records": lambda table: pa.table(table).to_pylist(),
     "Polars": pl.DataFrame,
     "Arrow": pa.table,
 }
@@ -53,6 +54,11 @@ def test_tensors_and_masked_arrays():
     assert (tensor.values.tolist(), tensor.narrow) == ([[1, 2]], True)
     masked = features(np.ma.array([[1, 2], [3, 4]], mask=[[0, 1], [0, 0]]), "X")
     np.testing.assert_array_equal(masked.values, [[1, np.nan], [3, 4]])
+
+
+def test_times_with_a_zone_count_in_utc():
+    times = pd.date_range("1970-01-02", periods=1, tz="CET")
+    assert features({"a": times, "b": pd.Series(times)}, "X").values.tolist() == [[82800, 82800]]
 
 
 def test_a_time_is_the_same_in_every_unit():
@@ -83,6 +89,7 @@ def test_a_categorical_type_is_believed():
         (np.zeros((2, 2, 2)), "shape"),
         (np.zeros((0, 2)), "no values"),
         (pd.DataFrame({"a": []}), "no rows"),
+        (np.array([[1.5, "a"], [2.5, "b"]]), "numbers as text"),
         ({}, "no columns"),
         (np.array([[1j]]), "real numbers"),
         ("data.csv", "not a table"),

@@ -5,14 +5,22 @@ from dataclasses import replace
 import numpy as np
 
 from fourfold.distance.memory import reserve
-from fourfold.distance.products import TILE_COLUMNS, Products, aligned, blocks, whole_tiles
+from fourfold.distance.products import (
+    TILE_COLUMNS,
+    TILE_ROWS,
+    Products,
+    aligned,
+    block_shape,
+    blocks,
+    whole_tiles,
+)
 from fourfold.distance.space import Floats, Integers, Space
 from fourfold.errors import InputError, counted, option
 from fourfold.inputs.features import whole_number
 from fourfold.kernels.distances import keep_nearest, shortlist
 from fourfold.kernels.threads import in_parallel
 
-_BLOCK_ROWS, _BLOCK_COLUMNS = 64, 4096
+_BLOCK_COLUMNS, _BLOCK_SIZE = 4096, 1 << 18
 _MOST_FOLDS = 16
 _TREE_DIMENSIONS, _TREE_ROWS = 4, 1 << 13
 
@@ -101,9 +109,11 @@ def _by_products(space: Space, distances: Floats, indices: Integers) -> None:
 
     # Estimates only rule points out, so float32 will do, at twice the speed. The first block shows
     # whether it is too coarse, as it is for tight clusters that lie far apart.
-    products, strips = Products(space, np.float32), blocks(slice(0, len(distances)), _BLOCK_ROWS)
+    products = Products(space, np.float32)
+    tall, _ = block_shape(len(products.y_norms), _BLOCK_COLUMNS, _BLOCK_SIZE)
+    strips = blocks(slice(0, len(distances)), tall)
     if len(strips) > 8:
-        usual = _BLOCK_ROWS * (8 * distances.shape[1] + len(products.y_norms) // 32)
+        usual = tall * (8 * distances.shape[1] + len(products.y_norms) // 32)
         if search(strips.pop(0)) > usual and products.dtype == np.float32:
             products = Products(space, np.float64)
     in_parallel(search, strips)
@@ -116,7 +126,7 @@ def _search(
     count = 0
     tall, k = distances.shape
     total = len(products.y_norms)
-    size = _BLOCK_ROWS * min(_BLOCK_COLUMNS, whole_tiles(total, TILE_COLUMNS))
+    size = whole_tiles(tall, TILE_ROWS) * min(_BLOCK_COLUMNS, whole_tiles(total, TILE_COLUMNS))
     room, pairs = aligned((size,), products.dtype), np.empty((2, size + 1), np.int64)
     norms = products.x_norms[rows]
     lowest = np.full((tall, k), np.finfo(products.dtype).max)

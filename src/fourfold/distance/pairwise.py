@@ -3,7 +3,7 @@
 import numpy as np
 
 from fourfold.distance.memory import reserve
-from fourfold.distance.products import Products, aligned, blocks
+from fourfold.distance.products import Products, aligned, block_shape, blocks
 from fourfold.distance.space import Floats, Space
 from fourfold.kernels.distances import all_gaps, finish
 from fourfold.kernels.threads import in_parallel, spans
@@ -64,10 +64,11 @@ def _from_products(space: Space, squared: bool, out: Floats) -> None:
     limits = products.error / tolerance, products.floor / tolerance, 1 / products.zoom
     symmetric = space.x is space.y
     # Sparse products have a high cost for each call, and none for the cache.
-    tall = _BLOCK_COLUMNS if space.sparse else _BLOCK_ROWS
+    size = _BLOCK_COLUMNS * (_BLOCK_COLUMNS if space.sparse else _BLOCK_ROWS)
+    tall, wide = block_shape(out.shape[1], _BLOCK_COLUMNS, size)
 
     def fill(rows: slice) -> None:
-        room = aligned((tall * _BLOCK_COLUMNS,), np.float64)
+        room = aligned((tall * wide,), np.float64)
         x_norms = products.x_norms[rows]
         for columns in blocks(slice(0, out.shape[1]), _BLOCK_COLUMNS):
             if symmetric and columns.stop <= rows.start:

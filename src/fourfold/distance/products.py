@@ -115,6 +115,12 @@ class Products:
         self._x, self._y = x.reshape(-1, TILE_ROWS, width + 1), y
 
 
+def block_shape(columns: int, widest: int, size: int) -> tuple[int, int]:
+    """Rows and columns, in whole tiles, of a block of about `size` estimates."""
+    wide = min(widest, whole_tiles(columns, TILE_COLUMNS))
+    return whole_tiles(size // wide, TILE_ROWS), wide
+
+
 def blocks(span: slice, size: int) -> list[slice]:
     """Cut a span into blocks of `size`, and a shorter last one."""
     return [slice(at, min(at + size, span.stop)) for at in range(span.start, span.stop, size)]

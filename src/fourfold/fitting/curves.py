@@ -9,7 +9,7 @@ from fourfold.fitting.search import Search
 from fourfold.fitting.thresholds import thresholds
 from fourfold.fitting.wording import plain
 from fourfold.inputs.containers import Array
-from fourfold.kernels.splitting import MISSING, ROW
+from fourfold.kernels.splitting import MISSING, ROW, running_rss
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -40,7 +40,7 @@ def _curve(search: Search, line: int) -> Curve:
         order = np.roll(rows, moved)
         y = search.y[order] * scale
         weights = search.weights[order] if len(search.weights) else np.ones(size)
-        totals = _running_rss(y, weights) + _running_rss(y[::-1], weights[::-1])[::-1]
+        totals = running_rss(y, weights) + running_rss(y[::-1].copy(), weights[::-1].copy())[::-1]
         left = cuts + moved
         allowed = np.minimum(left, size - left) >= search.min_leaf
         rss[allowed] = np.minimum(rss[allowed], totals[left[allowed]])
@@ -50,12 +50,3 @@ def _curve(search: Search, line: int) -> Curve:
     columns = np.full(len(cuts), search.numeric[line])
     found = thresholds(search.x, columns, rows[cuts - 1], rows[cuts])[0]
     return Curve(np.array(found, object if len(set(map(type, found))) > 1 else None), rss)
-
-
-def _running_rss(y: Array, weights: Array) -> Array:
-    """The RSS of the first 0, 1, 2... rows, by adding terms that are never negative."""
-    y = y - y[0]
-    totals = np.cumsum(weights)
-    means = np.cumsum(weights * y) / totals
-    added = weights[1:] * (totals[:-1] / totals[1:]) * (y[1:] - means[:-1]) ** 2
-    return np.concatenate([[0.0, 0.0], np.cumsum(added)])

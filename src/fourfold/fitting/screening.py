@@ -22,6 +22,11 @@ def promising(x: Array, columns: list[int], y: Array, weights: Array, min_leaf: 
     """Those of `columns` that may hold the best split of all the rows."""
     if len(y) < _WORTH_SCREENING or len(columns) < 2:
         return columns
+    # With next to no signal nothing can be ruled out, and a trial on some rows shows that.
+    if (every := len(y) // _WORTH_SCREENING) >= 8:
+        some_x, some_y, some_weights = (part[::every].copy() for part in (x, y, weights))
+        if promising(some_x, columns, some_y, some_weights, 1) == columns:
+            return columns
     chosen, every = np.array(columns), len(y) // _SAMPLE_ROWS
     ends = np.sort(x[::every, chosen], axis=0)
     low, high = ends[0], np.fmax.reduce(ends)

@@ -1,6 +1,7 @@
 """Tables of features as float matrices, with their names, categories and dates."""
 
 import operator
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from fourfold.inputs.schema import Schema, arrange, positions, refuse_repeats
 from fourfold.kernels.threads import in_parallel, spans
 
 NO_REST = np.empty((0, 0))
+_FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d+([eE][-+]?\d+)?\s*")
 _PLURALS = {"number": "numbers", "date": "dates", "duration": "durations", "category": "text"}
 
 
@@ -160,6 +162,9 @@ def _parts(source: Any, name: str, flat_is_row: bool) -> Array | tuple[list[Any]
         raise InputError(f"{name} is not a table. Pass an array, a data frame or a list of rows.")
     if isinstance(source, Iterable) and not hasattr(source, "__array__"):
         source = list(source)
+        if source and all(isinstance(row, Mapping) for row in source):
+            keys = list({key: None for row in source for key in row})
+            return keys, [[row.get(key) for row in source] for key in keys]
     try:
         array = np.atleast_1d(np.asarray(source))
     except (TypeError, ValueError) as error:
@@ -187,7 +192,7 @@ def _assemble(columns: Any, table: Features, forced: set[int], like: Schema | No
     for index, raw in enumerate(columns):
         dtype: Any = getattr(raw, "dtype", getattr(raw, "type", None))
         if getattr(dtype, "tz", None) and library_of(raw) == "pandas":
-            raw = raw.astype(f"datetime64[{dtype.unit}, UTC]").dt.tz_localize(None)
+            raw = getattr(raw, "dt", raw).tz_convert(None)
         source = column(raw, _title(schema.key(index), table.name))
         if source.values.ndim != 1:
             raise InputError(f"{source.name} has several values in a row. Give each a column.")
@@ -197,6 +202,8 @@ def _assemble(columns: Any, table: Features, forced: set[int], like: Schema | No
             if index not in forced:
                 _refuse_mixture(source, declared)
             found = _coded(source, index, schema, like)
+            if not (index in forced or declared):
+                _refuse_numerals(source.name, schema.categories[index])
         wanted = found.kind if like is None else like.kinds.get(index, "number")
         if found.kind != wanted and not np.isnan(found.values).all():
             raise InputError(
@@ -232,6 +239,17 @@ def _refuse_mixture(source: Column, declared: bool) -> None:
             f"The rest is not text: correct them, or list the column in {option('categorical')}."
         )
         source.refuse(text & present, "text value", remedy)
+
+
+def _refuse_numerals(name: str, categories: list[Any]) -> None:
+    """Measurements that arrived as text would otherwise pass for categories."""
+    some = categories[:: 1 + len(categories) // 200]
+    numerals = [item for item in some if isinstance(item, str) and _FRACTION.fullmatch(item)]
+    if 2 * len(numerals) > len(some):
+        raise InputError(
+            f"{name} holds numbers as text ({listed(numerals[:3])}). Convert them, or list the "
+            f"column in {option('categorical')}."
+        )
 
 
 def _coded(source: Column, index: int, schema: Schema, like: Schema | None) -> Quantity:

@@ -109,8 +109,12 @@ def describe(
         for i in range(len(own)):
             lowest, highest = min(lowest, y[np.uint64(own[i])]), max(highest, y[np.uint64(own[i])])
         scale = math.ldexp(1.0, min(-math.frexp(max(-lowest, highest))[1], 1000))
+        heaviest, lightest = own[0], 1.0
+        for i in range(len(own) if len(weights) else 0):
+            heaviest = own[i] if weights[own[i]] > weights[heaviest] else heaviest
+            lightest = min(lightest, weights[own[i]])
         # The second round centres what the first left, which is much when the offset is large.
-        mean, extra, weight, lightest = lowest * scale, 0.0, 0.0, 1.0
+        mean, extra, weight = y[heaviest] * scale, 0.0, 0.0
         for _ in range(2):
             mean += extra
             total, weight = 0.0, 0.0
@@ -118,7 +122,6 @@ def describe(
                 share = weights[own[i]] if len(weights) else 1.0
                 total += share * (y[np.uint64(own[i])] * scale - mean)
                 weight += share
-                lightest = min(lightest, share)
             extra = total / weight
         rss = 0.0
         for i in range(len(own)):
@@ -290,6 +293,23 @@ def choose(
             node["line"], node["score"] = IN_DOUBT, top
             doubts += 1
     return doubts
+
+
+@kernel
+def running_rss(y: Floats, weights: Floats) -> Floats:
+    """The RSS of the first 0, 1, 2... rows, by adding terms that are never negative."""
+    out = np.zeros(len(y) + 1)
+    # The mean is held as a step from a row near it, which a large offset cannot blur.
+    anchor, step_to_mean, weight = y[0], 0.0, 0.0
+    for i in range(len(y)):
+        gap, total = (y[i] - anchor) - step_to_mean, weight + weights[i]
+        out[i + 1] = out[i] + weights[i] * (weight / total) * gap * gap
+        if weights[i] > weight:
+            anchor, step_to_mean = y[i], -gap * (weight / total)
+        else:
+            step_to_mean += gap * (weights[i] / total)
+        weight = total
+    return out
 
 
 @kernel
