@@ -1,5 +1,73 @@
-"""Fourfold: how good is this model, how sure am I, and where should the threshold be?"""
+"""Fourfold: how good is this model, how sure am I, and where should the threshold be?
 
-from fourfold.errors import InputError
+>>> import fourfold as ff
+>>> ff.from_counts(tp=40, fp=10, fn=20, tn=930)["precision"].value
+0.8
+"""
 
-__all__ = ["InputError"]
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fourfold.errors import InputError as InputError
+
+if TYPE_CHECKING:
+    from fourfold import metrics as metrics
+    from fourfold.catalog import metric as metric
+    from fourfold.catalog import ratio as ratio
+    from fourfold.distance.neighbours import nearest as nearest
+    from fourfold.distance.points import euclidean as euclidean
+    from fourfold.fitting.least_squares import CollinearityWarning as CollinearityWarning
+    from fourfold.fitting.least_squares import least_squares as least_squares
+    from fourfold.fitting.splits import best_split as best_split
+    from fourfold.fitting.tree import regression_tree as regression_tree
+    from fourfold.jobs.compare import compare as compare
+    from fourfold.jobs.counts import from_counts as from_counts
+    from fourfold.jobs.evaluate import evaluate as evaluate
+    from fourfold.jobs.threshold import tune_threshold as tune_threshold
+    from fourfold.report import Report as Report
+    from fourfold.result import Estimate as Estimate
+    from fourfold.summaries.confusion import Confusion as Confusion
+    from fourfold.summaries.confusion import Counts as Counts
+    from fourfold.summaries.means import Means as Means
+    from fourfold.summaries.means import Moments as Moments
+    from fourfold.summaries.ranking import Ranking as Ranking
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that a command loads only what it runs.
+_HOMES = {
+    "CollinearityWarning": "fitting.least_squares",
+    "Confusion": "summaries.confusion",
+    "Counts": "summaries.confusion",
+    "Estimate": "result",
+    "Means": "summaries.means",
+    "Moments": "summaries.means",
+    "Ranking": "summaries.ranking",
+    "Report": "report",
+    "best_split": "fitting.splits",
+    "compare": "jobs.compare",
+    "euclidean": "distance.points",
+    "evaluate": "jobs.evaluate",
+    "from_counts": "jobs.counts",
+    "least_squares": "fitting.least_squares",
+    "metric": "catalog",
+    "nearest": "distance.neighbours",
+    "ratio": "catalog",
+    "regression_tree": "fitting.tree",
+    "tune_threshold": "jobs.threshold",
+}
+
+__all__ = ["InputError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "metrics":
+        return import_module("fourfold.metrics")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fourfold' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"fourfold.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "metrics"]

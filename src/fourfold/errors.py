@@ -1,9 +1,10 @@
-"""The error for bad input, and the wording that messages share."""
+"""The error for bad input, warnings, and the wording that messages share."""
 
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import NamedTuple
 
 _FLAGS = {"y_true": "true", "y_pred": "pred", "y_score": "score", "sample_weight": "weight"}
 _LONGEST_VALUE = 60
@@ -12,6 +13,13 @@ _as_flags: ContextVar[bool] = ContextVar("as_flags", default=False)
 
 class InputError(ValueError):
     """The input cannot be used. The message says what was found, where, and what to do."""
+
+
+class Note(NamedTuple):
+    """A warning in a report: a stable code for programs and a sentence for people."""
+
+    code: str
+    message: str
 
 
 @contextmanager
@@ -64,3 +72,20 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     '1,200 missing values'
     """
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def figure(value: float) -> str:
+    """Show a number in few digits, but never round it to 0 or 1 if it is neither.
+
+    >>> [figure(x) for x in (0.66666, 0.99996, 0.000012, 12345.6, 40)]
+    ['0.667', '0.99996', '1.2e-05', '12,346', '40']
+    """
+    size = abs(value)
+    if isinstance(value, int) or (size < 1e15 and (size >= 1000 or (size > 1 and size % 1 == 0))):
+        return f"{value:,.0f}"
+    if size >= 1000 or 0 < size < 0.001:
+        return f"{value:.3g}"
+    places = 1 if size >= 100 else 2 if size >= 10 else 4 if 0 < size < 0.01 else 3
+    while places < 9 and size < 1 and f"{size:.{places}f}".startswith("1"):
+        places += 1
+    return f"{value + 0.0:.{places}f}"

@@ -1,1 +1,33 @@
-"""Part of Fourfold."""
+"""Every metric: a small formula over a summary, with what is known about it."""
+
+from fourfold.catalog import (
+    agreement,
+    calibration,
+    costs,
+    counts,
+    probabilities,
+    quantities,
+    scores,
+)
+from fourfold.catalog.definition import Metric, all_metrics, metric
+from fourfold.catalog.measures import Measure, canonical, find, resolve, synonyms
+from fourfold.catalog.undefined import ratio
+
+__all__ = [
+    "Measure",
+    "Metric",
+    "agreement",
+    "all_metrics",
+    "calibration",
+    "canonical",
+    "costs",
+    "counts",
+    "find",
+    "metric",
+    "probabilities",
+    "quantities",
+    "ratio",
+    "resolve",
+    "scores",
+    "synonyms",
+]

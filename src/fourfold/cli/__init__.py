@@ -1,1 +1,52 @@
-"""Part of Fourfold."""
+"""The ``fourfold`` command: flags in, a rendered report out."""
+
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from functools import cache
+from typing import NoReturn
+
+from fourfold.errors import InputError, worded_as_flags
+
+BAD_INPUT, FAULT, INTERRUPTED, CLOSED_PIPE = 2, 3, 130, 141
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run the command, and turn whatever goes wrong into one line and an exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(_run(sys.argv[1:] if arguments is None else list(arguments)))
+    except InputError as error:
+        _fail(BAD_INPUT, str(error))
+    except KeyboardInterrupt:
+        _fail(INTERRUPTED, "interrupted.")
+    except MemoryError:
+        _fail(BAD_INPUT, "there is not enough memory for this input. Ask for less, or free some.")
+    except Exception as error:
+        if os.environ.get("FOURFOLD_DEBUG"):
+            traceback.print_exc()
+        problem = f"{type(error).__name__}: {error}"
+        _fail(FAULT, f"a fault in Fourfold ({problem}). Set FOURFOLD_DEBUG=1 to see where.")
+
+
+def _run(arguments: list[str]) -> int:
+    from fourfold.cli.commands import run
+    from fourfold.kernels.compiler import short_run
+
+    with worded_as_flags(), short_run(_announce_compiling):
+        return run(arguments)
+
+
+@cache
+def _announce_compiling() -> None:
+    if sys.stderr.isatty():
+        print("Compiling for this machine. This happens once.", file=sys.stderr)
+
+
+def _fail(status: int, message: str) -> NoReturn:
+    line = "".join(c if c.isprintable() else " " for c in message)
+    print(f"error: {line}", file=sys.stderr)
+    sys.exit(status)

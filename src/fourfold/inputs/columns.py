@@ -1,7 +1,7 @@
 """One argument's values, with what is needed to point at a bad row."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -30,13 +30,22 @@ class Column:
     headers: list[Any] | None = None
     index: Any = None
     locate: Callable[[int], str] = by_position
+    _ends: tuple[float, float] | None = field(default=None, init=False)
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The least and the greatest of `values`; both NaN if any is."""
+        if self._ends is None:
+            self._ends = extremes(self.values)
+        return self._ends
 
     def take(self, rows: Array) -> "Column":
-        """Keep these row numbers, none of them missing. Messages still name the original row."""
+        """Keep these row numbers. Messages still name the original row."""
+        missing = None if self.missing is None else self.missing[rows]
         return replace(
             self,
             values=self.values[rows],
-            missing=None,
+            missing=missing if missing is not None and missing.any() else None,
             index=None,
             locate=lambda row: self.locate(int(rows[row])),
         )
@@ -125,9 +134,9 @@ _CACHED = 1 << 16
 def missing_rows(source: Column) -> Array | None:
     """Mark the rows that hold a null or NaN; None if there are none."""
     values = source.values
-    if values.dtype.kind != "f" or not np.isnan(extremes(values)[0]):
+    if values.dtype.kind != "f" or not np.isnan(source.ends[0]):
         return source.missing
-    found = np.isnan(values).reshape(len(values), -1).any(axis=1)
+    found: Any = np.isnan(values).reshape(len(values), -1).any(axis=1)
     return found if source.missing is None else found | source.missing
 
 
@@ -145,7 +154,7 @@ def numbers(source: Column) -> Array:
     if source.categories is not None:
         values = _numbers_of_categories(source, source.categories)
     elif values.dtype.kind in "US":
-        _refuse_text(source, np.vectorize(_reads_as_number, otypes=[bool])(values))
+        _refuse_text(source, np.vectorize(reads_as_number, otypes=[bool])(values))
     elif values.dtype.kind in "mM":
         raise InputError(f"{source.name} holds dates or durations. Convert them to numbers.")
     else:
@@ -163,13 +172,14 @@ def _numbers_of_categories(source: Column, categories: list[Any]) -> Array:
     if source.missing is not None:
         usable[source.missing] = True
     if not usable.all():
-        numberlike = np.array([_reads_as_number(item) for item in categories])[source.values]
+        numberlike = np.array([reads_as_number(item) for item in categories])[source.values]
         _refuse_text(source, numberlike | usable)
     table = [float(item) if ok else np.nan for item, ok in zip(categories, numeric, strict=True)]
     return np.array(table)[source.values]
 
 
-def _reads_as_number(item: Any) -> bool:
+def reads_as_number(item: Any) -> bool:
+    """Tell whether a value is a number or text that spells one."""
     try:
         float(item.replace(",", ".") if isinstance(item, str) else item)
     except (TypeError, ValueError):
@@ -212,7 +222,7 @@ def non_negative(source: Column) -> Array:
     if source.values.ndim != 1:
         raise InputError(f"{source.name} has several columns. It needs one number for each row.")
     values = numbers(source).astype(np.float64, copy=False)
-    low, high = extremes(values)
+    low, high = source.ends if values is source.values else extremes(values)
     if not (low >= 0 and high < np.inf):
         refuse_infinite(source)
         source.refuse(values < 0, "negative value", "Only zero and above make sense here.")

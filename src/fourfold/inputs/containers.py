@@ -83,7 +83,7 @@ def side_by_side(parts: list[Unpacked]) -> Unpacked:
     return matrix._replace(missing=np.any(masks, axis=0)) if masks else matrix
 
 
-def _any_in_row(mask: Array) -> Array | None:
+def _any_in_row(mask: Array) -> Any:
     return mask.reshape(len(mask), -1).any(axis=1) if mask.any() else None
 
 

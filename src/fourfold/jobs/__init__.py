@@ -1,1 +1,1 @@
-"""Part of Fourfold."""
+"""The things that users ask for: evaluate, compare, tune a threshold, accumulate."""

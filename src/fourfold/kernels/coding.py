@@ -56,6 +56,24 @@ def factorize(values: Array) -> tuple[Array, Array]:
     return codes, values[firsts[:found]]
 
 
+def order_of_codes(codes: Array, size: int) -> Array:
+    """Give the row numbers that sort codes below `size`, with ties in row order."""
+    order = np.empty(codes.size, np.int64)
+    _order_of_codes(codes, np.zeros(size + 1, np.int64), order)
+    return order
+
+
+@kernel
+def _order_of_codes(codes: Array, starts: Array, order: Array) -> None:
+    for i in range(codes.size):
+        starts[np.int64(codes[i]) + 1] += 1
+    for code in range(1, starts.size):
+        starts[code] += starts[code - 1]
+    for i in range(codes.size):
+        order[starts[codes[i]]] = i
+        starts[codes[i]] += 1
+
+
 @kernel
 def _low_bytes(values: Array, out: Array) -> tuple[np.int64, np.int64]:
     low = high = np.int64(values[0])

@@ -15,16 +15,19 @@ R = TypeVar("R")
 
 # About as many array elements as Python gets through while Numba is being imported.
 _INTERPRETED_ELEMENTS = 600_000
+# A call with more than this fraction of them is a sign of many more to come.
+_LARGE_CALL = 1 / 12
 
 
 @dataclass
 class _ShortRun:
     elements_left: int
+    largest_call: float
     on_compile: Callable[[], None]
 
 
 _short_run: _ShortRun | None = None
-_unregistered: list[Callable[..., Any]] = []
+_unregistered: list[tuple[Callable[..., Any], dict[str, bool]]] = []
 
 
 @contextmanager
@@ -37,7 +40,7 @@ def short_run(
     compilation that the cache on disk could not spare.
     """
     global _short_run
-    before, _short_run = _short_run, _ShortRun(elements, on_compile)
+    before, _short_run = _short_run, _ShortRun(elements, elements * _LARGE_CALL, on_compile)
     try:
         yield
     finally:
@@ -55,7 +58,7 @@ class Kernel(Generic[P, R]):
     def __init__(self, function: Callable[P, R], reorder_sums: bool = False) -> None:
         update_wrapper(self, function)
         self._function: Any = function
-        self._options = {
+        self._options: dict[str, Any] = {
             "nogil": True,
             "error_model": "numpy",
             "no_cfunc_wrapper": True,
@@ -65,9 +68,8 @@ class Kernel(Generic[P, R]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if _short_run is not None:
-            sizes = (arg.size for arg in args if isinstance(arg, np.ndarray))
-            work = sum(sizes)
-            if work <= _short_run.elements_left:
+            work = sum(arg.size for arg in args if isinstance(arg, np.ndarray))
+            if work <= min(_short_run.elements_left, _short_run.largest_call):
                 _short_run.elements_left -= work
                 with np.errstate(all="ignore"):
                     return self._function(*args)
@@ -77,11 +79,13 @@ class Kernel(Generic[P, R]):
 
     def _load(self) -> Any:
         import numba
+        from numba.core.compiler_lock import global_compiler_lock
         from numba.extending import register_jitable
 
-        for function in tuple(_unregistered):
-            register_jitable(error_model="numpy", forceinline=True)(function)
-        _unregistered.clear()
+        with global_compiler_lock:
+            while _unregistered:
+                function, options = _unregistered.pop()
+                register_jitable(error_model="numpy", forceinline=True, **options)(function)
         dispatcher = numba.njit(**self._options)(self._function)
         dispatcher.compile = partial(self._compile, dispatcher)
         self._dispatcher = dispatcher
@@ -92,7 +96,7 @@ class Kernel(Generic[P, R]):
         from numba.core import event
         from numba.core.compiler_lock import global_compiler_lock
 
-        class Announcer(event.Listener):  # type: ignore[misc]
+        class Announcer(event.Listener):
             def on_start(self, _: Any) -> None:
                 if _short_run is not None:
                     _short_run.on_compile()
@@ -132,5 +136,11 @@ def summing_kernel(function: Callable[P, R]) -> Kernel[P, R]:
 
 def step(function: Callable[P, R]) -> Callable[P, R]:
     """Mark a plain function that kernels of the same file call."""
-    _unregistered.append(function)
+    _unregistered.append((function, {}))
+    return function
+
+
+def exact_step(function: Callable[P, R]) -> Callable[P, R]:
+    """Mark a `step` whose arithmetic stays as written even inside a `summing_kernel`."""
+    _unregistered.append((function, {"fastmath": False}))
     return function

@@ -40,7 +40,7 @@ def count_pairs(
         rest = [None if column is None else column[part] for column in (weight, square, group)]
         return _count(first[part], second[part], rest[0], rest[1], rest[2], table), table
 
-    while (cells := groups * side * side) <= min(_MOST_CELLS, 16 * size + 4096):
+    while (cells := groups * side * side) <= min(_MOST_CELLS, 16 * size + 4096) or side <= 2:
         parts = spans(size, max(1 << 16, 4 * cells))
         if len(parts) == 1:
             table = np.zeros((layers, groups, side, side))

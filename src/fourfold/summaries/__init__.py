@@ -1,1 +1,1 @@
-"""Part of Fourfold."""
+"""Small mergeable digests of rows. They do all the work on rows; formulas read only them."""

@@ -1,1 +1,1 @@
-"""Part of Fourfold."""
+"""Intervals and tests: one mechanism for every formula."""

@@ -1,0 +1,192 @@
+"""The `metric` decorator, and the register that it fills."""
+
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from math import inf
+from typing import Any, overload
+
+from fourfold.errors import InputError, listed, quoted
+from fourfold.inputs.settings import Settings
+from fourfold.summaries.confusion import Confusion
+from fourfold.summaries.means import Means, Moments
+from fourfold.summaries.ranking import Ranking
+
+Formula = Callable[..., Any]
+Bounds = tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """A formula and what is known about it. The keywords of `metric` explain the fields."""
+
+    name: str
+    formula: Formula
+    summary: type
+    term: Formula | None
+    reads: str
+    better: str | float | None
+    bounds: Bounds | Callable[..., Bounds]
+    aliases: tuple[str, ...]
+    title: str
+    meaning: str
+    equation: str = ""
+    use: str = ""
+    misleads: str = ""
+    source: str = ""
+    proportion: bool = False
+    total: bool = False
+    steady: bool = False
+    interval: str = "auto"
+    over_outputs: str = "macro"
+    case: str = ""
+    variants: dict[str, "Metric"] = field(default_factory=dict)
+
+    def __call__(self, *args: Any, **settings: Any) -> Any:
+        return self.formula(*args, **settings)
+
+    def variant(self, case: str, **changes: Any) -> Callable[[Formula], Formula]:
+        """Give the metric another formula for "multiclass", "multilabel" or "row_costs"."""
+
+        def register(formula: Formula) -> Formula:
+            self.variants[case] = replace(self, formula=formula, case=case, variants={}, **changes)
+            return formula
+
+        return register
+
+
+_by_name: dict[str, Metric] = {}
+
+
+def all_metrics() -> list[Metric]:
+    """List the catalogue, users' metrics included."""
+    return list(dict.fromkeys(_by_name.values()))
+
+
+def named(spelling: str) -> Metric | None:
+    """Look up a name or alias that `normalised` has been applied to."""
+    return _by_name.get(spelling)
+
+
+def all_spellings() -> list[str]:
+    """List every name and alias."""
+    return list(_by_name)
+
+
+@lru_cache(maxsize=1024)
+def normalised(name: str) -> str:
+    """Ignore letter case, and read spaces and hyphens between words as underscores."""
+    return re.sub(r"[\s-]+(?=\w)", "_", name.strip().casefold())
+
+
+def settings_of(function: Callable[..., Any] | None, skip: int = 1) -> dict[str, Any]:
+    """Give the keywords of `evaluate` that a formula or term takes, with their defaults."""
+    parameters = list(inspect.signature(function).parameters.values())[skip:] if function else []
+    return {item.name: item.default for item in parameters if item.name in Settings.__slots__}
+
+
+@overload
+def metric(  # type: ignore[overload-overlap]
+    summary: type = ..., /, **facts: Any
+) -> Callable[[Formula], Metric]: ...
+@overload
+def metric(summary: Formula, /) -> Metric: ...
+def metric(summary: Any = Confusion, /, **facts: Any) -> Any:
+    """Add a formula to the catalogue, so that reports, slices, intervals and checks can use it.
+
+    The formula takes the view of its summary and uses NumPy's arithmetic, so that it runs on
+    arrays. A parameter named like a keyword of `evaluate`, such as ``beta``, gets that setting.
+    The first paragraph of its docstring is what ``explain`` shows as its meaning.
+
+    Parameters
+    ----------
+    summary
+        `Confusion` (the default) for a formula over ``tp``, ``fp``, ``fn`` and ``tn``; `Means`
+        for one over the ``mean`` of a `term` of each row; `Moments` for one over residuals;
+        `Ranking` for one over the ``total`` of a `term` of each step of the threshold.
+    term
+        For `Means`, maps rows (``truth``, ``prediction``, ``error``, ``probability``) to numbers.
+    reads
+        "predictions", "scores", "probabilities" or "quantities". `Means` defaults to the last.
+    better
+        "higher" (the default), "lower", the ideal value, or None.
+    bounds
+        The least and the greatest possible value. Intervals stay within them.
+    name, aliases, title, equation, use, misleads, source
+        How it is called and explained. The name defaults to the function's.
+    proportion
+        The formula ends in a `ratio` of some rows to more rows, so exact tests apply.
+    total
+        The value grows with the number of rows.
+    steady
+        The value does not depend on the prevalence.
+
+    Examples
+    --------
+    >>> import fourfold as ff
+    >>> @ff.metric(bounds=(0, 1))
+    ... def g_mean(c):
+    ...     '''Geometric mean of recall and specificity.'''
+    ...     return (ff.ratio(c.tp, c.positives) * ff.ratio(c.tn, c.negatives)) ** 0.5
+    >>> round(ff.from_counts(tp=9, fp=6, fn=1, tn=4, metrics=["g_mean"])["g_mean"].value, 3)
+    0.6
+    """
+    if not isinstance(summary, type):
+        return _register(summary, Confusion)
+    return lambda formula: _register(formula, summary, **facts)
+
+
+def _register(
+    formula: Formula,
+    summary: type,
+    *,
+    name: str = "",
+    term: Formula | None = None,
+    reads: str = "",
+    better: str | float | None = "higher",
+    bounds: Bounds | Callable[..., Bounds] = (-inf, inf),
+    aliases: Sequence[str] = (),
+    title: str = "",
+    **facts: Any,
+) -> Metric:
+    name = normalised(name or formula.__name__)
+    if (term is None) != (summary in (Confusion, Moments)):
+        wanted = "takes no" if term else "needs a"
+        raise InputError(f"A metric over {summary.__name__} {wanted} term; see help(ff.metric).")
+    if isinstance(better, str) and better not in ("higher", "lower"):
+        raise InputError(f'better must be "higher", "lower" or a number, not {quoted(better)}.')
+    usual = {Confusion: "predictions", Ranking: "scores", Means: "quantities"}
+    entry = Metric(
+        name=name,
+        formula=formula,
+        summary=summary,
+        term=term,
+        reads=reads or usual.get(summary, "quantities"),
+        better=better,
+        bounds=bounds,
+        aliases=(aliases,) if isinstance(aliases, str) else tuple(aliases),
+        title=title or name.replace("_", " "),
+        meaning=" ".join(inspect.cleandoc(formula.__doc__ or "").split("\n\n")[0].split()),
+        **facts,
+    )
+    spellings = [name, *map(normalised, entry.aliases)]
+    # Running a notebook cell again replaces its own metric; nothing replaces a built-in one.
+    taken = [
+        s
+        for s in spellings
+        if s in _by_name and (is_built_in(old := _by_name[s]) or old.name != name)
+    ]
+    if taken:
+        raise InputError(f"There is already a metric called {listed(taken)}. Choose another name.")
+    for spelling in [s for s, old in _by_name.items() if old.name == name]:
+        del _by_name[spelling]
+    _by_name.update(dict.fromkeys(spellings, entry))
+    return entry
+
+
+def is_built_in(entry: Metric) -> bool:
+    """Tell Fourfold's own metrics from users'."""
+    module = str(getattr(entry.formula, "__module__", ""))
+    return module.startswith("fourfold.") and module != __name__

@@ -1,0 +1,238 @@
+"""A metric's name, a task and settings, resolved to a summary and a formula over it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cache, lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from fourfold.catalog.counts import ONE_CLASS
+from fourfold.catalog.definition import (
+    Bounds,
+    Formula,
+    Metric,
+    all_spellings,
+    named,
+    normalised,
+    settings_of,
+)
+from fourfold.catalog.undefined import note_skipped, ratio, remark, undefined_where
+from fourfold.errors import InputError, listed, option, quoted
+from fourfold.inputs.settings import Settings
+from fourfold.inputs.task import Task
+from fourfold.summaries.base import Term
+from fourfold.summaries.building import Need
+from fourfold.summaries.confusion import Confusion, Counts
+from fourfold.summaries.derivatives import plain
+from fourfold.summaries.rank_sums import Ranked
+from fourfold.summaries.ranking import Ranking, Steps
+
+AVERAGES = ("macro", "micro", "weighted", "ovr", "ovo")
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """A metric made ready for one task."""
+
+    name: str
+    metric: Metric
+    need: Need
+    formula: Callable[[Any], Any]
+    bounds: Bounds
+    settings: dict[str, Any]
+    """The settings that it uses, defaults included."""
+    average: str | None = None
+    proportion: bool = False
+    recipe: tuple[Any, ...] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Decorated formulas cannot be pickled by name, so the other side looks the metric up.
+        return _bind_again, (self.name, self.metric.case, self.recipe)
+
+    @property
+    def title(self) -> str:
+        """The name for people."""
+        return self.metric.title + (f" ({self.average})" if self.name != self.metric.name else "")
+
+    def badness(self, value: Any) -> Any:
+        """Put values on a scale on which greater is worse."""
+        better = self.metric.better
+        if better is None or isinstance(better, str):
+            return value if better == "lower" else -value
+        return abs(value - better)
+
+
+def find(name: str) -> tuple[Metric, str | None]:
+    """Give the metric that a name or alias means, and the average that it asks for."""
+    spelling = normalised(name)
+    if entry := named(spelling):
+        return entry, None
+    for average in AVERAGES:
+        stem = spelling.removesuffix(f"_{average}").removeprefix(f"{average}_")
+        if entry := named(stem):
+            return entry, average
+    close = get_close_matches(spelling, all_spellings(), n=3)
+    hint = f"Did you mean {listed(close)}?" if close else "`fourfold explain` lists them."
+    raise InputError(f"There is no metric called {quoted(name)}. {hint}")
+
+
+def canonical(name: str) -> str:
+    """Give the name under which a report holds this metric."""
+    entry, average = find(name)
+    return f"{entry.name}_{average}" if average else entry.name
+
+
+def synonyms(name: str) -> list[str]:
+    """List a canonical name and any others that always have its value."""
+    entry, average = find(name)
+    if entry.summary is Ranking and average in (None, "macro", "ovr"):
+        return [name, entry.name, f"{entry.name}_macro", f"{entry.name}_ovr"]
+    return [name]
+
+
+def resolve(name: str, task: Task, settings: Settings, row_costs: bool = False) -> Measure:
+    """Prepare a metric, or say why it does not apply. `row_costs` says costs vary by row."""
+    entry, average = find(name)
+    key = f"{entry.name}_{average}" if average else entry.name
+    _check_inputs(key, entry, task)
+    if row_costs and "row_costs" in entry.variants:
+        entry = entry.variants["row_costs"]
+    elif not average:
+        entry = entry.variants.get(task.kind, entry)
+    given = tuple(getattr(settings, setting) for setting in _defaults(entry))
+    classes = len(task.classes)
+    return _bind(key, entry, average, task.kind, classes, task.listed, settings.prevalence, given)
+
+
+def _check_inputs(name: str, entry: Metric, task: Task) -> None:
+    if (entry.reads == "quantities") != (task.kind == "regression"):
+        wanted = "quantities" if entry.reads == "quantities" else "classes"
+        raise InputError(f"{name} is for {wanted}, but the task is {task.kind}. Leave it out.")
+    if entry.reads == "predictions" and not task.predictions:
+        raise InputError(
+            f"{name} needs predictions, and scores outside [0, 1] have no usual threshold. "
+            f"Pass {option('threshold')}, or {option('logits', True)}."
+        )
+    confidence_will_do = entry.reads == "confidence" and task.probabilities
+    if entry.reads not in ("predictions", "quantities") and not (task.scores or confidence_will_do):
+        each = " with a column for each class" if task.kind == "multiclass" else ""
+        raise InputError(f"{name} needs scores. Pass {option('y_score')}{each}.")
+    if entry.reads in ("probabilities", "confidence") and not task.probabilities:
+        raise InputError(
+            f"{name} needs probabilities: scores from 0 to 1 that, with several classes, add up to "
+            f"1. If these are logits, pass {option('logits', True)}."
+        )
+
+
+@cache
+def _defaults(entry: Metric) -> dict[str, Any]:
+    return settings_of(entry.term) | settings_of(entry.formula)
+
+
+@lru_cache(maxsize=1024)
+def _bind(
+    name: str,
+    entry: Metric,
+    average: str | None,
+    kind: str,
+    classes: int,
+    listed_classes: int,
+    prevalence: float | None,
+    given: tuple[Any, ...],
+) -> Measure:
+    recipe = (average, kind, classes, listed_classes, prevalence, given)
+    settings = {
+        setting: default if value is None else value
+        for (setting, default), value in zip(_defaults(entry).items(), given, strict=True)
+    }
+
+    def own(function: Any, skip: int = 1) -> dict[str, Any]:
+        return {setting: settings[setting] for setting in settings_of(function, skip)}
+
+    formula: Formula = partial(entry.formula, **own(entry.formula))
+    term = Term(entry.term, tuple(own(entry.term).items())) if entry.term else None
+    bounds = entry.bounds(**own(entry.bounds, 0)) if callable(entry.bounds) else entry.bounds
+    layout, average = _arrangement(name, entry, average, kind, classes)
+    if average and layout != "pooled":
+        included = np.arange(classes) < listed_classes
+        formula = partial(_averaged, formula, average, included, kind == "binary")
+    restated = prevalence is not None and (bool(average) or not entry.steady)
+    if prevalence and restated and entry.summary is Confusion:
+        formula = partial(_counts_at, formula, prevalence)
+    elif prevalence and restated and entry.summary is Ranking:
+        formula = partial(_ranked_at, formula, prevalence)
+        term = Term(_steps_at, (("term", term), ("prevalence", prevalence)))
+    proportion = entry.proportion and not average and not restated
+    need = Need(entry.summary, term, layout)
+    return Measure(name, entry, need, formula, bounds, settings, average, proportion, recipe)
+
+
+def _bind_again(name: str, case: str, recipe: tuple[Any, ...]) -> Measure:
+    entry = find(name)[0]
+    return _bind(name, entry.variants.get(case, entry), *recipe)
+
+
+def _arrangement(
+    name: str, entry: Metric, average: str | None, kind: str, classes: int
+) -> tuple[str, str | None]:
+    """Give the layout of the summary, and how its columns are averaged."""
+    counts, ranked = entry.summary is Confusion, entry.summary is Ranking
+    allowed = AVERAGES if ranked else AVERAGES[:3] if counts else ()
+    if kind == "binary" and ranked:
+        allowed = AVERAGES if entry.interval == "delong" else ()
+    if average and (average not in allowed or (average == "ovo" and kind == "multilabel")):
+        raise InputError(f"{name} does not apply to a {kind} task. Use {entry.name}.")
+    if kind == "regression":
+        return ("columns", entry.over_outputs) if classes > 1 else ("whole", None)
+    if kind == "binary":
+        return "whole", average if counts else None
+    if not average and entry.case in (kind, "row_costs"):
+        return "whole", None
+    if counts and not average:
+        two = f", or name the positive class with {option('pos_label')}" if classes == 2 else ""
+        raise InputError(
+            f"{name} has a value for each class. Choose {name}_macro, {name}_micro or "
+            f"{name}_weighted{two}."
+        )
+    if counts:
+        return "whole" if kind == "multiclass" else "columns", average
+    if kind == "multiclass" and not ranked:
+        raise InputError(f"{name} is for two classes. Leave it out.")
+    layout = {"micro": "pooled", "ovo": "balanced"}.get(average or "", "columns")
+    return layout, average or "macro"
+
+
+def _averaged(formula: Formula, how: str, included: Any, binary: bool, view: Any) -> Any:
+    if binary:
+        view = view.both_classes()
+    if how == "micro":
+        return formula(Counts(*((field * included).sum(-1) for field in view)))
+    values = formula(view)
+    if how == "sum":
+        return values.sum(-1)
+    if how == "max":
+        return plain(values).max(-1)
+    undefined = np.isnan(values)
+    used = included & ~undefined
+    note_skipped(included & undefined)
+    weight = view.positives * used if how == "weighted" else used * 1.0
+    return ratio(
+        (np.where(weight > 0, values, 0.0) * weight).sum(-1), weight.sum(-1), "no class has rows"
+    )
+
+
+def _counts_at(formula: Formula, prevalence: float, counts: Counts) -> Any:
+    remark((counts.positives == 0) | (counts.negatives == 0), ONE_CLASS)
+    return formula(counts.at_prevalence(prevalence))
+
+
+def _ranked_at(formula: Formula, prevalence: float, r: Ranked) -> Any:
+    everyone = r.positives + r.negatives
+    value = formula(Ranked(r.total, prevalence * everyone, (1 - prevalence) * everyone))
+    return undefined_where(r.positives * r.negatives == 0, value, ONE_CLASS)
+
+
+def _steps_at(steps: Steps, term: Term, prevalence: float) -> Any:
+    return term(steps.at_prevalence(prevalence))

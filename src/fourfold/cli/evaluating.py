@@ -1,0 +1,100 @@
+"""The commands that make a report. Each imports its job when it runs, to keep start-up short."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from fourfold.cli.flags import BY, COLUMNS, METRICS, RULES, TASK, Flag, as_keywords, command
+from fourfold.cli.output import OUTPUT, Output
+
+if TYPE_CHECKING:
+    from fourfold.result import Result
+
+Files = Annotated[
+    list[str], typer.Argument(metavar="FILE...", help="Files or patterns; - is standard input.")
+]
+Count = Annotated[int, typer.Option(metavar="N")]
+
+_FIND_ERRORS = {"find_errors": Flag(list[str], "Search it for segments that do worst.", "COLUMN")}
+_ON = {"on": Flag(Literal["bound", "estimate"], "What the rules test.", default="bound")}
+_GOAL = {
+    "maximize": Flag(str, "The count metric to make greatest.", "NAME"),
+    "minimize": Flag(str, "The count metric to make least; with costs, expected_cost.", "NAME"),
+    "max_flagged": Flag(float, "The most rows to flag or, below 1, the greatest share.", "NUMBER"),
+    "folds": Flag(int, "Folds for cross-fitting.", "N"),
+}
+
+
+def _evaluated(files: list[str], keywords: dict[str, Any]) -> "Result":
+    from fourfold.cli.sources import with_data
+    from fourfold.jobs.evaluate import evaluate_columns, understand
+
+    return evaluate_columns(*understand(with_data(files, keywords)), guess_scores=True)
+
+
+@command(COLUMNS, BY, _FIND_ERRORS, TASK, METRICS, OUTPUT)
+def report(files: Files, **flags: Any) -> None:
+    """Report how good a model's predictions are.
+
+    Usual column names, such as label, prediction and score, need no flags.
+    """
+    output = Output.taken_from(flags)
+    output.show(_evaluated(files, as_keywords(flags)))
+
+
+@command(METRICS, OUTPUT)
+def counts(tp: Count, fp: Count, fn: Count, tn: Count, **flags: Any) -> None:
+    """Report on the four cells of a confusion matrix."""
+    from fourfold.jobs.counts import from_counts
+
+    output = Output.taken_from(flags)
+    output.show(from_counts(tp=tp, fp=fp, fn=fn, tn=tn, **as_keywords(flags)).result)
+
+
+@command(COLUMNS, TASK, METRICS, OUTPUT)
+def compare(files: Files, **flags: Any) -> None:
+    """Tell whether models are better or worse than the first.
+
+    Repeat --score or --pred for the models of one file, or give a file for each model and --id.
+    """
+    from fourfold.cli.sources import with_data
+    from fourfold.jobs.compare import compare_columns
+    from fourfold.jobs.evaluate import understand
+
+    output = Output.taken_from(flags)
+    keywords = with_data(
+        files,
+        as_keywords(flags),
+        separate=bool(flags["id"])
+        or not any(len(flags[k] or ()) > 1 for k in ("y_pred", "y_score")),
+    )
+    output.show(compare_columns(*understand(keywords), guess_scores=True))
+
+
+@command(COLUMNS, _GOAL, RULES, BY, METRICS, OUTPUT)
+def threshold(files: Files, **flags: Any) -> None:
+    """Find the cheapest threshold, or the best for a metric."""
+    from fourfold.cli.sources import with_data
+    from fourfold.jobs.threshold import tune_threshold
+
+    output = Output.taken_from(flags)
+    keywords = with_data(files, as_keywords(flags))
+    scores = keywords.pop("y_pred")
+    output.show(tune_threshold(**keywords | {"y_score": keywords["y_score"] or scores}).result)
+
+
+@command(COLUMNS, RULES, _ON, TASK, METRICS, OUTPUT)
+def check(files: Files, **flags: Any) -> None:
+    """Test rules on confidence bounds; exit with 1 if one fails."""
+    from fourfold.report import Report
+    from fourfold.uncertainty.rules import read_rules
+
+    output, keywords = Output.taken_from(flags), as_keywords(flags)
+    asked = {name: keywords.pop(name) for name in (*RULES, *_ON)}
+    ruled = [rule.metric for rule in read_rules(asked["at_least"], asked["at_most"], needed=True)]
+    result = _evaluated(files, keywords | {"metrics": ruled + (keywords["metrics"] or [])})
+    verdict = Report(result).check(**asked)
+    result.tables["checks"] = verdict.table()
+    result.settings |= {"on": asked["on"], "passed": verdict.passed}
+    output.show(result)
+    raise typer.Exit(0 if verdict.passed else 1)

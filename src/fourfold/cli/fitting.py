@@ -1,0 +1,218 @@
+"""The commands for least squares, splits and distances."""
+
+import re
+import warnings
+from math import isfinite, isnan
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fourfold.cli.evaluating import Files
+from fourfold.cli.flags import (
+    FORMAT,
+    MISSING,
+    SHEET,
+    TRUTH_AND_WEIGHT,
+    Flag,
+    command,
+    typed_numbers,
+)
+from fourfold.cli.output import emit, emit_json, emit_table, warn
+from fourfold.errors import InputError, Note, counted, option
+
+if TYPE_CHECKING:
+    from fourfold.result import Result, Table
+
+_FEATURES = {
+    "feature": Flag(list[str], "A column to use; by default, all the others.", "COLUMN"),
+    "categorical": Flag(list[str], "A column of numbers that are categories.", "COLUMN"),
+}
+_INTERCEPT = {"no_intercept": Flag(bool, "Fit through the origin.", default=False)}
+_GROWTH = {
+    "max_leaves": Flag(int, "Grow a tree with up to so many leaves.", "N"),
+    "max_depth": Flag(int, "Grow a tree up to so many splits deep.", "N"),
+    "min_leaf": Flag(int, "The fewest rows in a leaf.", "N", 1),
+    "curve": Flag(bool, "Give the RSS at every candidate threshold.", default=False),
+}
+_PAIRS = {
+    "k": Flag(int, "For each row of the first file, its k nearest in the second.", "N"),
+    "all_pairs": Flag(bool, "Every row of one file against every row of the other.", default=False),
+    "feature": Flag(list[str], "A column to use; by default, all.", "COLUMN"),
+}
+
+
+def _training_data(
+    files: list[str], flags: dict[str, Any], gaps_allowed: bool
+) -> tuple[dict[str, Any], dict[str, int]]:
+    """Give the keywords that every fit takes, and the count of rows."""
+    from fourfold.files.source import open_source
+    from fourfold.inputs.columns import numbers, refuse_infinite, weights
+    from fourfold.inputs.given import complete_rows
+    from fourfold.jobs.arguments import expand
+    from fourfold.jobs.frames import FileFrame, named_column
+    from fourfold.jobs.usual_names import truth_column
+
+    frame = FileFrame(source := open_source(files, sheet=flags["sheet"]))
+    roles = list(
+        expand(flags["y_true"] or [truth_column(frame.names, frame.name)], "y_true", frame)
+    )
+    if len(roles) > 1:
+        raise InputError(f"{option('y_true')} takes one column here.")
+    roles += expand(flags["sample_weight"], "sample_weight", frame) or ()
+    names = [x for x in expand(flags["feature"], "feature", frame) or frame.names if x not in roles]
+    if not names:
+        raise InputError(f"{frame.name} has no column to predict from. Add one.")
+    table = source.read(roles + names)
+    columns = [
+        named_column(table[x], x, source.locate) for x in roles + ([] if gaps_allowed else names)
+    ]
+    rows = len(table)
+    if (kept := complete_rows(columns, flags["missing"])) is not None:
+        table, columns = table[kept], [one.take(kept) for one in columns]
+    refuse_infinite(columns[0])
+    keywords = {
+        "X": table.select(table[name] for name in names),
+        "y": table[roles[0]] if columns[0].categories is None else numbers(columns[0]),
+        "sample_weight": weights(columns[1]) if len(roles) > 1 else None,
+        "categorical": flags["categorical"],
+    }
+    return keywords, {"rows": len(table), "dropped": rows - len(table)}
+
+
+def _show(result: "Result", text: str, form: str) -> None:
+    """Print the text, the JSON, or else the last table."""
+    if form == "json":
+        emit_json(result.to_dict())
+    elif form == "table" and text:
+        emit(text)
+    else:
+        emit_table(result.table(list(result.tables)[-1]), form)
+    if result.data["dropped"]:
+        warn(f"Dropped {counted(result.data['dropped'], 'row')} with missing values.")
+
+
+def _result(
+    task: str, data: dict[str, int], values: dict[str, float], **tables: "Table"
+) -> "Result":
+    from fourfold.catalog.quantities import CONSTANT_TRUTH
+    from fourfold.result import Estimate, Result
+
+    metrics = {
+        name: Estimate(
+            value,
+            reason=None if isfinite(value) else CONSTANT_TRUTH if isnan(value) else "too large",
+        )
+        for name, value in values.items()
+    }
+    return Result(task, task, data, {}, metrics, dict(tables), [])
+
+
+def _columns_of(rows: list[dict[str, Any]], *names: str) -> "Table":
+    return {name: [row[name] for row in rows] for name in names}
+
+
+@command(TRUTH_AND_WEIGHT, _FEATURES, _INTERCEPT, SHEET, MISSING, FORMAT)
+def fit(files: Files, **flags: Any) -> None:
+    """Fit the linear model with the least RSS."""
+    from fourfold.fitting.least_squares import CollinearityWarning, least_squares
+
+    keywords, data = _training_data(files, flags, gaps_allowed=False)
+    with warnings.catch_warnings(action="ignore", category=CollinearityWarning):
+        found = least_squares(**keywords, intercept=not flags["no_intercept"])
+    first = [{"name": "(intercept)", "coef": found.intercept, "stderr": found.intercept_stderr}]
+    terms = first * found.has_intercept + found.to_dict()["coefficients"]
+    table = _columns_of(terms, "name", "coef", "stderr")
+    result = _result("regression", data, {"rss": found.rss, "r2": found.r2}, coefficients=table)
+    result.settings = {"intercept": found.has_intercept}
+    result.data["rank"] = found.rank
+    result.warnings = [Note(**warning) for warning in found.warnings]
+    _show(result, str(found), flags["format"])
+    for note in result.warnings if flags["format"] != "table" else ():
+        warn(note.message)
+
+
+@command(TRUTH_AND_WEIGHT, _FEATURES, _GROWTH, SHEET, MISSING, FORMAT)
+def split(files: Files, **flags: Any) -> None:
+    """Find the split with the least RSS, or grow a tree of them."""
+    from fourfold.fitting.splits import best_split
+    from fourfold.fitting.tree import regression_tree
+
+    keywords, data = _training_data(files, flags, gaps_allowed=True)
+    keywords["min_leaf"], tables = flags["min_leaf"], {}
+    limits = {name: flags[name] for name in ("max_leaves", "max_depth") if flags[name] is not None}
+    best = best_split(**keywords, curve=flags["curve"]) if flags["curve"] or not limits else None
+    if best:
+        fields = ("feature", "threshold", "categories", "missing_left", "rss", "parent_rss")
+        tables["split"] = _columns_of([best.to_dict()], *fields)
+    if best and not limits:
+        found: Any = best
+        leaves = [best.left, best.right]
+    else:
+        found = regression_tree(**keywords, **limits or {"max_leaves": 1})
+        leaves = found.leaves
+    described = [leaf.to_dict() for leaf in leaves]
+    tables["leaves"] = _columns_of(described, "rule", "value", "rows", "weight", "rss")
+    text = str(found) if best or limits else "No split lowers the RSS."
+    if best and best.curve:
+        tables["curve"], text = _curve_table(best.to_dict()["curve"]), ""
+    values = {"rss": found.rss, "parent_rss": found.parent_rss}
+    result = _result("regression", data, values, **tables)
+    result.settings = limits | {"min_leaf": flags["min_leaf"]}
+    _show(result, text, flags["format"])
+
+
+def _curve_table(curves: list[dict[str, Any]]) -> "Table":
+    points = [
+        {"feature": curve["feature"], "threshold": threshold, "rss": rss}
+        for curve in curves
+        for threshold, rss in zip(curve["thresholds"], curve["rss"], strict=True)
+    ]
+    return _columns_of(points, "feature", "threshold", "rss")
+
+
+@command(_PAIRS, SHEET, FORMAT, context_settings={"ignore_unknown_options": True})
+def distance(
+    first: Annotated[str, typer.Argument(help="A point such as 0,0, or a file of points.")],
+    second: Annotated[str, typer.Argument(help="Another point or file.")],
+    **flags: Any,
+) -> None:
+    """Give the Euclidean distance between points.
+
+    Two files are paired row by row, unless --k or --all-pairs says otherwise.
+    """
+    import numpy as np
+
+    from fourfold.distance.neighbours import nearest
+    from fourfold.distance.pairwise import all_pairs
+    from fourfold.distance.points import euclidean
+
+    p, q = (_points(text, flags) for text in (first, second))
+    if flags["k"] is not None or flags["all_pairs"]:
+        p, q = ([x] if isinstance(x, list) else x for x in (p, q))
+        if flags["all_pairs"]:
+            lengths = all_pairs(p, q)
+            others = np.tile(np.arange(lengths.shape[1]), len(lengths))
+        else:
+            lengths, others = nearest(p, q, k=flags["k"])
+        table = {"row": np.arange(len(lengths)).repeat(lengths.shape[1]), "other": others.ravel()}
+    else:
+        lengths = np.asarray(euclidean(p, q))
+        table = {"row": np.arange(lengths.size)}
+    single = {} if lengths.ndim else {"distance": float(lengths)}
+    data = {"rows": len(table["row"]), "dropped": 0}
+    result = _result("distance", data, single, distances=table | {"distance": lengths.ravel()})
+    _show(result, f"{single['distance']:.15g}" if single else "", flags["format"])
+
+
+def _points(text: str, flags: dict[str, Any]) -> Any:
+    if not Path(text).exists() and re.match(
+        r"[(\[]?\s*[-+]?[\d.]*\d([eE][-+]?\d+)?\s*(,|[])]?$)", text
+    ):
+        return typed_numbers(text, "A point")
+    from fourfold.files.source import open_source
+    from fourfold.jobs.arguments import expand
+    from fourfold.jobs.frames import FileFrame
+
+    frame = FileFrame(open_source(text, sheet=flags["sheet"]))
+    return frame.source.read(expand(flags["feature"], "feature", frame) or frame.names)

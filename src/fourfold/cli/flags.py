@@ -1,0 +1,165 @@
+"""Every flag, defined once, and the decorator that gives a command its flags."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, NamedTuple
+
+import typer
+
+from fourfold.errors import InputError, option, quoted, worded_as_flags
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    help="How good is this model, how sure am I, and where should the threshold be?",
+)
+
+
+class Flag(NamedTuple):
+    """A keyword of the Python interface, as a flag."""
+
+    kind: Any
+    help: str
+    metavar: str | None = None
+    default: Any = None
+
+
+Flags = dict[str, Flag]
+
+SHEET: Flags = {"sheet": Flag(str, "The sheet of a workbook.", "NAME")}
+MISSING: Flags = {
+    "missing": Flag(Literal["error", "drop"], "What to do with incomplete rows.", default="error")
+}
+TRUTH_AND_WEIGHT: Flags = {
+    "y_true": Flag(list[str], "The truth. Repeat it, or use a pattern, for several.", "COLUMN"),
+    "sample_weight": Flag(str, "Sampling weights.", "COLUMN"),
+}
+COLUMNS: Flags = {
+    "y_true": TRUTH_AND_WEIGHT["y_true"],
+    "y_pred": Flag(list[str], "The predicted class or quantity.", "COLUMN"),
+    "y_score": Flag(list[str], "The positive class's score, or one for each: 'p_*'.", "COLUMN"),
+    "sample_weight": TRUTH_AND_WEIGHT["sample_weight"],
+    "frequency": Flag(str, "How many identical rows each row stands for.", "COLUMN"),
+    "cluster": Flag(str, "Rows with the same value are not independent.", "COLUMN"),
+    "truth_file": Flag(str, "A second file that has the truth. Needs --id.", "FILE"),
+    "id": Flag(str, "The column that pairs the rows of separate files.", "COLUMN"),
+    "pos_label": Flag(str, "The positive class.", "LABEL"),
+    "labels": Flag(list[str], "The classes, in the order of the score columns.", "LABEL"),
+    "logits": Flag(bool, "The scores are logits.", default=False),
+    **SHEET,
+    **MISSING,
+}
+BY: Flags = {"by": Flag(list[str], "Slice by this column.", "COLUMN")}
+METRICS: Flags = {
+    "metrics": Flag(list[str], "Compute these instead of the usual set.", "NAME"),
+    "prevalence": Flag(float, "Restate for this share of positives.", "SHARE"),
+    "cost_fp": Flag(str, "The cost of a false alarm: a number or a column.", "COST"),
+    "cost_fn": Flag(str, "The cost of a miss: a number or a column.", "COST"),
+    "beta": Flag(float, "The weight of recall in fbeta.", "NUMBER"),
+    "interval": Flag(
+        Literal["auto", "bootstrap", "none"], "How to find intervals.", default="auto"
+    ),
+    "n_resamples": Flag(int, "Resamples for the bootstrap.", "N", 1000),
+    "confidence": Flag(float, "The level of the intervals.", "SHARE", 0.95),
+    "random_state": Flag(int, "The seed of everything random.", "N", 0),
+}
+TASK: Flags = {
+    "task": Flag(Literal["binary", "multiclass", "multilabel", "regression"], "The kind of task."),
+    "threshold": Flag(
+        float, "Scores at or above it are positive; 0.5 for probabilities.", "NUMBER"
+    ),
+    "cost_matrix": Flag(list[str], "One true class's costs, such as 0,1,5. Repeat it.", "ROW"),
+    "k": Flag(int, "The k of top_k_accuracy.", "N"),
+    "top": Flag(float, "Rows, or a share, for precision_at_top and recall_at_top.", "NUMBER"),
+    "fpr_range": Flag(list[str], "The range of partial_auc, such as 0,0.1.", "LOW,HIGH"),
+    "tpr_range": Flag(list[str], "The same, along recall.", "LOW,HIGH"),
+    "standardize": Flag(bool, "Scale partial_auc so that guessing scores 0.5.", default=False),
+    "bins": Flag(int, "Bins for ece and the calibration table; 10 if left out.", "N"),
+    "quantile": Flag(float, "The quantile of the pinball losses.", "SHARE"),
+    "power": Flag(float, "The power of the Tweedie deviances.", "NUMBER"),
+}
+RULES: Flags = {
+    "at_least": Flag(list[str], "A lower limit, such as recall=0.75.", "METRIC=LIMIT"),
+    "at_most": Flag(list[str], "An upper limit, such as fpr=0.02.", "METRIC=LIMIT"),
+}
+FORMAT: Flags = {
+    "format": Flag(Literal["table", "json", "markdown", "csv"], "What to print.", default="table")
+}
+
+
+def command(*groups: Flags, **options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Register a command. Its own parameters come first; the groups' flags go to its ``**``."""
+
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+        own = inspect.signature(function).parameters.values()
+        parameters = [item for item in own if item.kind is not item.VAR_KEYWORD]
+        for name, flag in {name: flag for group in groups for name, flag in group.items()}.items():
+            with worded_as_flags():
+                spellings = [option(name), *(["--metric"] if name == "metrics" else [])]
+            details = typer.Option(*spellings, help=flag.help, metavar=flag.metavar)
+            kind = flag.kind | None if flag.default is None else flag.kind
+            parameters.append(
+                inspect.Parameter(
+                    name,
+                    inspect.Parameter.KEYWORD_ONLY,
+                    default=flag.default,
+                    annotation=Annotated[kind, details],
+                )
+            )
+        function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        function.__annotations__ = {item.name: item.annotation for item in parameters}
+        return app.command(function.__name__, **options)(function)
+
+    return register
+
+
+def as_keywords(flags: dict[str, Any]) -> dict[str, Any]:
+    """Turn the flags' text into what the Python interface takes."""
+    keywords = dict(flags)
+    for name, value in flags.items():
+        if value is None:
+            continue
+        if name == "interval":
+            keywords[name] = None if value == "none" else value
+        elif name == "metrics":
+            keywords[name] = [one for item in value for one in item.split(",") if one.strip()]
+        elif name in ("cost_fp", "cost_fn"):
+            keywords[name] = float(value) if _is_number(value) else value
+        elif name in ("fpr_range", "tpr_range"):
+            keywords[name] = typed_numbers(",".join(value), option(name))
+        elif name == "cost_matrix":
+            keywords[name] = [typed_numbers(row, option(name)) for row in value]
+        elif name in RULES:
+            keywords[name] = _rules(value, name)
+    return keywords
+
+
+def typed_numbers(text: str, name: str) -> list[Any]:
+    """Read numbers that are separated by commas; whole ones stay exact."""
+    parts = text.strip("()[] ").split(",")
+    if not all(map(_is_number, parts)):
+        raise InputError(f"{name} takes numbers separated by commas, not {quoted(text)}.")
+    return [int(part) if part.strip().lstrip("+-").isdecimal() else float(part) for part in parts]
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _rules(items: list[str], keyword: str) -> dict[str, float]:
+    rules: dict[str, float] = {}
+    strictest = max if keyword == "at_least" else min
+    for item in items:
+        name, _, limit = item.rpartition("=")
+        if not name or not _is_number(limit):
+            raise InputError(
+                f"{option(keyword)} takes METRIC=LIMIT, such as recall=0.75, not {quoted(item)}."
+            )
+        rules[name] = strictest(float(limit), rules.get(name, float(limit)))
+    return rules

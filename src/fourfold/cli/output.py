@@ -1,0 +1,85 @@
+"""What goes to standard output and to files."""
+
+import json
+import os
+import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from fourfold.cli import CLOSED_PIPE
+from fourfold.cli.flags import FORMAT, Flag, Flags
+from fourfold.errors import InputError
+
+if TYPE_CHECKING:
+    from fourfold.result import Result, Table
+
+OUTPUT: Flags = FORMAT | {
+    "table": Flag(str, "Print this table, such as thresholds, roc or classes.", "NAME"),
+}
+
+
+def emit(text: str) -> None:
+    """Print to standard output. A reader that has gone away ends the command quietly."""
+    try:
+        sys.stdout.write(text if text.endswith("\n") else text + "\n")
+        sys.stdout.flush()
+    except OSError as error:
+        # Otherwise Python tries the same write again as it exits, and complains.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit(CLOSED_PIPE) from None
+        raise InputError(f"The output cannot be written: {error.strerror}.") from None
+
+
+def emit_json(data: Any) -> None:
+    """Print strict JSON."""
+    emit(json.dumps(data, indent=2, allow_nan=False))
+
+
+def emit_table(table: "Table", form: str, title: str = "") -> None:
+    """Print a whole table in any format but JSON."""
+    from fourfold.render.blocks import as_markdown, as_text, whole_grid
+    from fourfold.render.tables import as_csv
+
+    if form == "csv":
+        emit(as_csv(table))
+    else:
+        emit((as_text if form == "table" else as_markdown)([whole_grid(title, table)]))
+
+
+def warn(message: str) -> None:
+    """Print a warning on standard error."""
+    from fourfold.render.blocks import printable
+
+    print(f"warning: {printable(message)}", file=sys.stderr)
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """Where and how a result is wanted."""
+
+    form: str
+    table: str | None
+
+    @classmethod
+    def taken_from(cls, flags: dict[str, Any]) -> "Output":
+        """Remove the flags of `OUTPUT`."""
+        return cls(flags.pop("format"), flags.pop("table"))
+
+    def show(self, result: "Result") -> None:
+        """Print a result."""
+        from fourfold.render.blocks import as_markdown, as_text
+        from fourfold.render.layout import blocks
+
+        if self.form == "json":
+            emit_json(result.to_dict((self.table,) if self.table else ()))
+        elif self.table or self.form == "csv":
+            main = next(x for x in ("checks", "comparisons", "metrics") if x in result.tables)
+            emit_table(result.table(self.table or main), self.form)
+        else:
+            emit((as_text if self.form == "table" else as_markdown)(blocks(result)))
+            return
+        for note in result.warnings:
+            warn(note.message)

@@ -1,0 +1,183 @@
+"""The keywords that say how to measure, checked once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from math import inf
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from fourfold.errors import InputError, listed, option, quoted
+from fourfold.inputs.columns import column, numbers, refuse_missing
+
+TASKS = ("binary", "multiclass", "multilabel", "regression")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """Every keyword of `evaluate` that is not a column. Equal settings measure alike."""
+
+    task: str | None = None
+    pos_label: Any = None
+    labels: tuple[Any, ...] | None = None
+    threshold: float | None = None
+    logits: bool = False
+    metrics: tuple[str, ...] | None = None
+    prevalence: float | None = None
+    cost_fp: float | None = None
+    cost_fn: float | None = None
+    cost_matrix: tuple[tuple[float, ...], ...] | None = None
+    cost_classes: tuple[Any, ...] | None = None
+    """The classes of `cost_matrix`, if its columns are named."""
+    beta: float | None = None
+    k: int | None = None
+    top: float | None = None
+    fpr_range: tuple[float, float] | None = None
+    tpr_range: tuple[float, float] | None = None
+    standardize: bool = False
+    bins: int | None = None
+    quantile: float | None = None
+    power: float | None = None
+    interval: str | None = "auto"
+    n_resamples: int = 1000
+    confidence: float = 0.95
+    random_state: int = 0
+    missing: str = "error"
+
+    @classmethod
+    def checked(cls, **given: Any) -> "Settings":
+        """Make settings of users' values, or say which one is wrong."""
+        usable = {
+            name: _CHECKS[name](name, value)
+            for name, value in given.items()
+            if value is not _DEFAULTS[name]
+        }
+        if usable.get("fpr_range") and usable.get("tpr_range"):
+            raise InputError(f"Pass {option('fpr_range')} or {option('tpr_range')}, not both.")
+        if "cost_matrix" in usable:
+            usable["cost_matrix"], usable["cost_classes"] = usable["cost_matrix"]
+        return cls(**usable)
+
+
+def _refuse(name: str, wanted: str, value: Any) -> InputError:
+    shown = quoted(value) if np.isscalar(value) or value is None else quoted(repr(value))[1:-1]
+    return InputError(f"{option(name)} must be {wanted}, not {shown}.")
+
+
+def number(
+    name: str, value: Any, wanted: str, low: float = 0, high: float = inf, closed: bool = False
+) -> float:
+    """Check a number that lies between `low` and `high`; `closed` admits `low` too."""
+    real = isinstance(value, Real) and not isinstance(value, bool)
+    if not real or not (low < value < high or (closed and value == low)):
+        raise _refuse(name, wanted, value)
+    return float(value)
+
+
+def whole_number(name: str, value: Any, least: int = 1, most: float = inf) -> int:
+    """Check an integer."""
+    if (
+        not isinstance(value, Integral)
+        or isinstance(value, bool)
+        or not least <= int(value) <= most
+    ):
+        limit = f"of at least {least}" if most == inf else f"from {least} to {most:,}"
+        raise _refuse(name, f"a whole number {limit}", value)
+    return int(value)
+
+
+def not_negative(name: str, value: Any) -> float:
+    """Check a finite number that is zero or more."""
+    return number(name, value, "a finite number of at least 0", closed=True)
+
+
+def choice(name: str, value: Any, choices: Sequence[Any]) -> Any:
+    """Check that a value is one of a few."""
+    if not (value is None or isinstance(value, str | bool | np.bool_)) or value not in choices:
+        raise _refuse(name, "one of " + listed(choices), value)
+    return choices[choices.index(value)]
+
+
+def _share(name: str, value: Any) -> float:
+    return number(name, value, "a share between 0 and 1", high=1)
+
+
+def _threshold(name: str, value: Any) -> float:
+    return inf if value == inf else number(name, value, "a number", -inf, closed=True)
+
+
+def _label(name: str, value: Any) -> Any:
+    if np.ndim(value):
+        raise _refuse(name, "one label", value)
+    return value.item() if hasattr(value, "item") else value
+
+
+def _labels(name: str, value: Any) -> tuple[Any, ...]:
+    source = column(value, option(name))
+    if source.values.ndim != 1 or not source.values.size:
+        raise _refuse(name, "a list of classes", value)
+    refuse_missing(source, "Every class needs a name.")
+    labels = source.values.tolist()
+    if source.categories is not None:
+        labels = [source.categories[code] for code in labels]
+    if len(set(labels)) < len(labels):
+        raise InputError(f"{option(name)} names a class twice: {listed(labels)}. List each once.")
+    return tuple(labels)
+
+
+def _names(name: str, value: Any) -> tuple[str, ...]:
+    several = hasattr(value, "__iter__") and not isinstance(value, str)
+    names = tuple(getattr(item, "name", item) for item in (value if several else [value]))
+    if not names or not all(isinstance(item, str) for item in names):
+        raise _refuse(name, "a list of metric names", value)
+    return names
+
+
+def _range(name: str, value: Any) -> tuple[float, float]:
+    try:
+        low, high = map(float, value)
+    except (TypeError, ValueError):
+        low = high = 0
+    if not 0 <= low < high <= 1:
+        raise _refuse(name, "two rising numbers between 0 and 1", value)
+    return low, high
+
+
+def _matrix(name: str, value: Any) -> tuple[Any, tuple[Any, ...] | None]:
+    source = column(value, option(name))
+    costs, classes = numbers(source), source.headers
+    if costs.shape != (len(costs), len(costs)) or not np.isfinite(costs).all():
+        raise _refuse(name, "a square table of numbers with a row for each true class", value)
+    if classes and source.index is not None and set(source.index) == set(classes):
+        costs = costs[[list(source.index).index(label) for label in classes]]
+    return tuple(map(tuple, costs.tolist())), tuple(classes) if classes else None
+
+
+_DEFAULTS = {field.name: field.default for field in fields(Settings)}
+_CHECKS: dict[str, Any] = {
+    "task": lambda name, value: choice(name, value, TASKS),
+    "pos_label": _label,
+    "labels": _labels,
+    "threshold": _threshold,
+    "logits": lambda name, value: choice(name, value, (True, False)),
+    "metrics": _names,
+    "prevalence": _share,
+    "cost_fp": not_negative,
+    "cost_fn": not_negative,
+    "cost_matrix": _matrix,
+    "beta": not_negative,
+    "k": whole_number,
+    "top": lambda name, value: number(name, value, "a number of rows, or a share below 1"),
+    "fpr_range": _range,
+    "tpr_range": _range,
+    "standardize": lambda name, value: choice(name, value, (True, False)),
+    "bins": lambda name, value: whole_number(name, value, most=1000),
+    "quantile": _share,
+    "power": lambda name, value: number(name, value, "a finite number", -inf),
+    "interval": lambda name, value: choice(name, value, ("auto", "bootstrap", None)),
+    "n_resamples": lambda name, value: whole_number(name, value, 20, 10_000_000),
+    "confidence": lambda name, value: number(name, value, "at least 0.5 and below 1", 0.5, 1, True),
+    "random_state": lambda name, value: whole_number(name, value, 0),
+    "missing": lambda name, value: choice(name, value, ("error", "drop")),
+}

@@ -1,0 +1,78 @@
+"""The columns of `by` as one code for each row."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.errors import Note
+from fourfold.inputs.columns import Column
+from fourfold.inputs.containers import Array
+from fourfold.inputs.labels import Coded, encode
+
+MOST_FLOAT_VALUES = 20
+_BINS = 5
+
+
+class Slices(NamedTuple):
+    """The slices that occur: for each column of `by`, its value in each slice."""
+
+    names: tuple[str, ...]
+    keys: tuple[list[Any], ...]
+    notes: tuple[Note, ...] = ()
+
+    def labels(self) -> list[str]:
+        """Name each slice."""
+        if len(self.keys) == 1:
+            return list(map(str, self.keys[0]))
+        return [" / ".join(map(str, key)) for key in zip(*self.keys, strict=True)]
+
+
+def dense_codes(source: Column) -> tuple[Array, list[Any]]:
+    """Give int32 codes without gaps, and the value of each."""
+    codes, labels = encode(source)
+    if list(labels) != list(range(len(labels))):
+        places = {label: place for place, label in enumerate(labels.values())}
+        codes = Coded(codes, labels).recode(places, len(places))
+    return codes.astype(np.int32, copy=False), list(labels.values())
+
+
+def read_slices(columns: Sequence[Column], frequency: Array | None) -> tuple[Array, Slices]:
+    """Give each row's slice. A float column with many values is cut into quantile bins."""
+    names, notes = [], []
+    group = np.empty(0, np.int32)
+    keys: list[list[Any]] = []
+    for place, source in enumerate(columns):
+        unnamed = "by" if len(columns) == 1 else f"by_{place + 1}"
+        names.append(str(source.headers[0]) if source.headers else unnamed)
+        if _is_continuous(source):
+            source = _binned(source, frequency)
+            message = f"{source.name} has many values, so it is cut into quantile bins."
+            notes.append(Note("quantile_bins", message))
+        codes, labels = dense_codes(source)
+        if not keys:
+            group, keys = codes, [labels]
+            continue
+        group, pairs = dense_codes(Column(group.astype(np.int64) * len(labels) + codes, "by"))
+        keys = [[key[pair // len(labels)] for pair in pairs] for key in keys]
+        keys.append([labels[pair % len(labels)] for pair in pairs])
+    return group, Slices(tuple(names), tuple(keys), tuple(notes))
+
+
+def _is_continuous(source: Column) -> bool:
+    values = source.values
+    if values.dtype.kind != "f" or values.ndim != 1:
+        return False
+    return any(np.unique(part).size > MOST_FLOAT_VALUES for part in (values[:1024], values))
+
+
+def _binned(source: Column, frequency: Array | None) -> Column:
+    shares = np.linspace(0, 1, _BINS + 1)
+    quantiles = np.quantile(source.values, shares, method="inverted_cdf", weights=frequency)
+    edges = [quantiles[0], *np.unique(quantiles[1:])]
+    digits = next(
+        count for count in range(4, 18) if len({f"{x:.{count}g}" for x in edges}) == len(set(edges))
+    )
+    shown = [f"{edge:.{digits}g}" for edge in edges]
+    labels = [f"{'(' if at else '['}{shown[at]}, {shown[at + 1]}]" for at in range(len(edges) - 1)]
+    return Column(np.searchsorted(edges[1:-1], source.values), source.name, labels)

@@ -1,0 +1,325 @@
+"""Decide, once for the whole data set, what is being predicted and what the scores mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from fourfold.errors import InputError, Note, counted, listed, option, quoted
+from fourfold.inputs.labels import in_order
+from fourfold.inputs.score_names import class_named, column_order, match_columns, stems
+from fourfold.inputs.settings import Settings
+
+MOST_CLASSES = 1_000_000
+MOST_UNASKED_NUMBERS = 20
+
+_USUAL_PAIRS = ((0, 1), (-1, 1), ("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"))
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """What is known of the scores."""
+
+    name: str
+    width: int
+    headers: tuple[Any, ...] | None
+    in_unit_range: bool
+    """Every score lies in [0, 1]."""
+    sum_to_one: bool
+    """Every row adds up to 1, give or take rounding; true of a single column."""
+    only_labels: bool
+    """Every score is 0 or 1."""
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """The facts from which the task is decided. Surveys of batches or models merge."""
+
+    family: str
+    """One of "classes", "multilabel" and "regression"."""
+    truth_name: str
+    truth: tuple[Any, ...]
+    """The distinct true labels, or the names of the labels or outputs."""
+    prediction_name: str | None = None
+    predicted: tuple[Any, ...] = ()
+    scores: Scores | None = None
+
+    def merge(self, other: "Survey") -> "Survey":
+        """Give the survey of both sets of rows."""
+        scores = self.scores
+        if scores and other.scores:
+            scores = replace(
+                scores,
+                in_unit_range=scores.in_unit_range and other.scores.in_unit_range,
+                sum_to_one=scores.sum_to_one and other.scores.sum_to_one,
+                only_labels=scores.only_labels and other.scores.only_labels,
+            )
+        return replace(
+            self,
+            truth=tuple(dict.fromkeys(self.truth + other.truth)),
+            predicted=tuple(dict.fromkeys(self.predicted + other.predicted)),
+            scores=scores,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """The decisions that hold for every row, batch, slice and resample."""
+
+    kind: str
+    classes: tuple[Any, ...]
+    """Negative then positive; or the classes, labels or outputs in order."""
+    listed: int
+    """Averages cover this many classes. Later ones occur in the data but not in `labels`."""
+    predictions: bool = True
+    scores: bool = False
+    probabilities: bool = False
+    threshold: float | None = None
+    """Set when predictions are made from scores."""
+    notes: tuple[Note, ...] = ()
+
+
+def decide(survey: Survey, settings: Settings, classes_asked: bool = False) -> Task:
+    """Settle the task. `classes_asked` says that the metrics named are for classes."""
+    if survey.family == "regression":
+        return Task("regression", survey.truth, len(survey.truth))
+    if survey.family == "multilabel":
+        task = Task("multilabel", survey.truth, len(survey.truth))
+    else:
+        task = _decide_classes(survey, settings, classes_asked)
+    return _decide_scores(task, survey, settings)
+
+
+def _decide_classes(survey: Survey, settings: Settings, classes_asked: bool) -> Task:
+    seen = in_order(survey.truth + survey.predicted)
+    _refuse_unrelated(survey, settings)
+    told = settings.task or settings.labels or survey.scores or classes_asked
+    if len(seen) > MOST_CLASSES:
+        raise InputError(
+            f"{survey.truth_name} and its predictions have {len(seen):,} classes; the limit is "
+            f"{MOST_CLASSES:,}. Check that they are not ids or quantities."
+        )
+    if not told and len(seen) > MOST_UNASKED_NUMBERS and all(type(x) is int for x in seen):
+        raise InputError(
+            f"{survey.truth_name} and its predictions hold {len(seen):,} different whole numbers, "
+            f"which may be classes or quantities. Pass {option('task', 'multiclass')} or "
+            f"{option('task', 'regression')}."
+        )
+    named = list(settings.labels or ())
+    if (
+        named
+        and not set(named) & set(seen)
+        and (len(seen) > 1 or type(seen[0]) is not type(named[0]))
+    ):
+        raise InputError(
+            f"None of {option('labels')} ({listed(named)}) occurs in {survey.truth_name} "
+            f"({listed(seen)}). List the classes as the data spells them."
+        )
+    if survey.scores and survey.scores.width > 1:
+        named = named or _classes_of_columns(seen, survey.scores)
+    classes = list(dict.fromkeys(named + seen))
+    notes = _spelling_notes(classes)
+    if strays := classes[len(named) :] if named else []:
+        if survey.scores:
+            raise InputError(
+                f"The data has the class {listed(strays)}, which has no score column and is not "
+                f"among {listed(named)}. List every class in {option('labels')}."
+            )
+        message = f"{listed(strays)} is not in {option('labels')}: its rows count, but it is "
+        notes += (Note("outside_labels", message + "left out of averages over classes."),)
+    if settings.task == "multiclass":
+        if settings.pos_label is not None:
+            raise InputError(f"{option('pos_label')} is for binary tasks. Leave it out.")
+    elif pair := _binary_pair(classes, survey, settings):
+        return Task("binary", pair, 2, notes=notes + _score_name_notes(pair, survey.scores))
+    return Task("multiclass", tuple(classes), len(named or classes), notes=notes)
+
+
+def _refuse_unrelated(survey: Survey, settings: Settings) -> None:
+    truth, predicted = survey.truth, survey.predicted
+    if not predicted or set(truth) & set(predicted):
+        return
+    if settings.labels and set(truth + predicted) <= set(settings.labels):
+        return
+    other_type = isinstance(truth[0], str) != isinstance(predicted[0], str)
+    if other_type or min(len(truth), len(predicted)) > 1:
+        raise InputError(
+            f"{survey.truth_name} ({listed(in_order(truth))}) and {survey.prediction_name} "
+            f"({listed(in_order(predicted))}) have no label in common. Spell the classes alike "
+            f"in both, or list them all in {option('labels')}."
+        )
+
+
+def _classes_of_columns(seen: list[Any], scores: Scores) -> list[Any]:
+    """Give the classes in the order of the score columns, where those say more than the data."""
+    places = match_columns(scores.headers, seen)
+    if scores.headers and set(places) >= set(range(len(seen))):
+        numbered = all(type(label) is int for label in seen)
+        names = [int(s) if numbered and s.isdecimal() else s for s in stems(scores.headers)]
+        return [name if at is None else seen[at] for name, at in zip(names, places, strict=True)]
+    if not places and set(seen) <= set(range(scores.width)):
+        return seen if len(seen) == scores.width else list(range(scores.width))
+    return []
+
+
+def _spelling_notes(classes: list[Any]) -> tuple[Note, ...]:
+    first: dict[str, Any] = {}
+    for label in classes:
+        twin = first.setdefault(str(label).strip().casefold(), label)
+        if twin is not label:
+            message = f"{quoted(twin)} and {quoted(label)} are counted as different classes."
+            return (Note("similar_labels", message),)
+    return ()
+
+
+def _binary_pair(classes: list[Any], survey: Survey, settings: Settings) -> tuple[Any, Any] | None:
+    """Give the negative and the positive class, or None if the task is not binary."""
+    scores, positive = survey.scores, settings.pos_label
+    one_score = scores is not None and scores.width == 1
+    demanded = settings.task == "binary" or positive is not None or _binary_settings(settings)
+    if len(classes) > 2:
+        if demanded or (one_score and not survey.predicted):
+            remedy = "Pass a score column for each class" if one_score else "Leave that out"
+            raise InputError(
+                f"{survey.truth_name} has {counted(len(classes), 'class', 'classes')} "
+                f"({listed(classes)}), but {'one score' if one_score else _demanded_by(settings)} "
+                f"is for two. {remedy}, or reduce the labels to positive and negative."
+            )
+        return None
+    usual = _usual_pair(classes)
+    if positive is None and usual:
+        return usual
+    if positive is None and scores and one_score and scores.headers:
+        place = class_named(scores.headers[0], classes)
+        positive = None if place is None else classes[place]
+    if positive is None:
+        if demanded or one_score:
+            raise InputError(
+                f"Which of {listed(classes)} in {survey.truth_name} is the positive class? "
+                f"Name it, as in {option('pos_label', classes[-1])}."
+            )
+        return None
+    known = list(usual if usual and positive in usual else classes)
+    negatives = [label for label in known if label != positive]
+    if len(negatives) > 1 or (negatives and isinstance(positive, str) != isinstance(known[0], str)):
+        raise InputError(
+            f"{option('pos_label', positive)} is not a class of {survey.truth_name}. "
+            f"Choose from {listed(classes)}."
+        )
+    spelled = known[known.index(positive)] if positive in known else positive
+    return negatives[0] if negatives else None, spelled
+
+
+def _binary_settings(settings: Settings) -> list[str]:
+    names = ("pos_label", "prevalence", "cost_fp", "cost_fn", "threshold")
+    return [name for name in names if getattr(settings, name) is not None]
+
+
+def _demanded_by(settings: Settings) -> str:
+    """Name the setting that makes the task binary."""
+    names = _binary_settings(settings)
+    return option(names[0]) if names else option("task", "binary")
+
+
+def _usual_pair(classes: Sequence[Any]) -> tuple[Any, Any] | None:
+    spelled = {label.casefold() if isinstance(label, str) else label: label for label in classes}
+    for pair in _USUAL_PAIRS:
+        if len(spelled) == len(classes) and spelled.keys() <= set(pair):
+            flags = all(isinstance(label, bool) for label in classes)
+            return (
+                (False, True)
+                if flags
+                else (spelled.get(pair[0], pair[0]), spelled.get(pair[1], pair[1]))
+            )
+    return None
+
+
+def _score_name_notes(pair: tuple[Any, Any], scores: Scores | None) -> tuple[Note, ...]:
+    if (
+        scores
+        and scores.width == 1
+        and scores.headers
+        and class_named(scores.headers[0], pair) == 0
+    ):
+        message = (
+            f"{scores.name} is named after {quoted(pair[0])}, but is read as the score of the "
+            f"positive class, {quoted(pair[1])}. If that is wrong, pass "
+            f"{option('pos_label', pair[0])}."
+        )
+        return (Note("score_name", message),)
+    return ()
+
+
+def score_columns(task: Task, scores: Scores, settings: Settings) -> list[int]:
+    """Give the score column of each of the task's classes."""
+    order = column_order(scores.headers, scores.width, task.classes, scores.name)
+    if order is not None:
+        return order
+    if task.kind != "binary":
+        return list(range(scores.width))
+    by_position = list(settings.labels or in_order(task.classes))
+    if None in by_position or len(by_position) != 2:
+        raise InputError(f"List the classes of the columns of {scores.name} in {option('labels')}.")
+    return [by_position.index(label) for label in task.classes]
+
+
+def _decide_scores(task: Task, survey: Survey, settings: Settings) -> Task:
+    scores, given, notes = survey.scores, survey.prediction_name is not None, task.notes
+    if scores is None:
+        for name in ("threshold", "logits"):
+            if getattr(settings, name) is not None and getattr(settings, name) is not False:
+                raise InputError(f"{option(name)} is for scores. Pass {option('y_score')} too.")
+        return task
+    if task.kind == "multiclass" and settings.threshold is not None:
+        raise InputError(
+            f"{option('threshold')} is for binary and multilabel tasks. With several classes the "
+            "highest score wins; leave it out."
+        )
+    if scores.width > 1:
+        order = score_columns(task, scores, settings)
+        unnamed = scores.headers is None and (settings.labels or task.kind == "multilabel")
+        if not unnamed and not match_columns(scores.headers, task.classes):
+            ordered = [label for _, label in sorted(zip(order, task.classes, strict=True))]
+            message = f"The columns of {scores.name} are matched by position to {listed(ordered)}."
+            notes += (Note("columns_by_position", message),)
+    elif task.kind == "multiclass" and not (given and scores.in_unit_range):
+        raise InputError(
+            f"{scores.name} is one column, but a multiclass task needs one for each class."
+        )
+    if scores.only_labels:
+        message = (
+            f"{scores.name} holds only 0 and 1, which look like predicted labels. Metrics of "
+            "scores understate such a model: pass its probabilities or decision values."
+        )
+        notes += (Note("labels_as_scores", message),)
+    sums_fit = scores.sum_to_one or task.kind == "multilabel"
+    probabilities = settings.logits or (scores.in_unit_range and sums_fit)
+    threshold = settings.threshold
+    if (
+        settings.logits
+        and threshold is not None
+        and not (0 <= threshold <= 1 or threshold == float("inf"))
+    ):
+        raise InputError(
+            f"With {option('logits')}, {option('threshold')} is a probability from 0 to 1, "
+            f"not {threshold}."
+        )
+    if threshold is not None and given:
+        message = f"Counts come from the threshold; {survey.prediction_name} is not used."
+        notes += (Note("predictions_unused", message),)
+    if threshold is None and not given and task.kind != "multiclass":
+        threshold = 0.5 if settings.logits or scores.in_unit_range else None
+    predictions = given or threshold is not None or task.kind == "multiclass"
+    if not probabilities and settings.metrics is None:
+        why = "rows that do not add up to 1" if scores.in_unit_range else "values outside [0, 1]"
+        message = f"{scores.name} has {why}, so it is used for ranking and not as probabilities."
+        if not predictions:
+            message += f" For counts pass {option('threshold')}, or {option('logits', True)}."
+        notes += (Note("not_probabilities", message),)
+    return replace(
+        task,
+        predictions=predictions,
+        scores=scores.width > 1 or task.kind != "multiclass",
+        probabilities=probabilities,
+        threshold=threshold,
+        notes=notes,
+    )

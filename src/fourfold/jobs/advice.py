@@ -1,0 +1,81 @@
+"""Warnings for results that are right but would mislead."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fourfold.errors import Note, counted, option
+from fourfold.inputs.containers import Array
+from fourfold.jobs.class_tables import restated
+from fourfold.jobs.problem import Problem
+from fourfold.result import Estimate
+from fourfold.summaries.confusion import Counts
+from fourfold.summaries.means import Means
+
+_LOPSIDED = 0.8
+_FEW_CLUSTERS = 30
+
+
+def advise(
+    problem: Problem, metrics: dict[str, Estimate], totals: Array | None, counts: Counts | None
+) -> Iterator[Note]:
+    """Look a report over. `totals` is the weight of each class."""
+    kind, prevalence = problem.task.kind, problem.settings.prevalence
+    value = {name: estimate.value for name, estimate in metrics.items()}
+    if totals is not None and kind != "multilabel" and "accuracy" in value:
+        majority = (
+            totals.max() / totals.sum() if prevalence is None else max(prevalence, 1 - prevalence)
+        )
+        if majority >= _LOPSIDED:
+            yield Note(
+                "imbalanced",
+                f"Accuracy ({value['accuracy']:.3f}) owes most to imbalance: always predicting the "
+                f"commonest class scores {majority:.3f}. Judge by precision, recall or MCC.",
+            )
+    if kind == "binary" and "roc_auc" in value:
+        yield from _about_ranking(value, counts and restated(counts, prevalence))
+    if skipping := [
+        name for name, e in metrics.items() if (e.reason or "").startswith("the average")
+    ]:
+        yield Note("undefined_classes", f"{', '.join(skipping)}: {metrics[skipping[0]].reason}.")
+    if problem.settings.interval and problem.data.get("clusters", np.inf) < _FEW_CLUSTERS:
+        clusters = counted(problem.data["clusters"], "cluster")
+        yield Note("few_clusters", f"With only {clusters}, the intervals may be too narrow.")
+    if prevalence is not None:
+        yield _about_prevalence(problem, prevalence)
+
+
+def _about_ranking(value: dict[str, float], counts: Any) -> Iterator[Note]:
+    area = value["roc_auc"]
+    flagged = counts is not None and counts.flagged[0] > 0
+    precision = counts.tp[0] / counts.flagged[0] if flagged else np.nan
+    for name, low in (
+        ("precision", precision),
+        ("average precision", value.get("average_precision", 1)),
+    ):
+        if area >= 0.8 and low < 0.5:
+            yield Note(
+                "poor_precision",
+                f"ROC-AUC ({area:.3f}) looks good, but {name} is only {low:.3f}: most alerts are "
+                "false. ROC-AUC does not show this when negatives far outnumber positives.",
+            )
+            break
+    if area < 0.35:
+        yield Note(
+            "reversed_scores",
+            f"ROC-AUC is {area:.3f}, so negatives mostly outscore positives. If the scores are for "
+            f"the other class, name it with {option('pos_label')}.",
+        )
+
+
+def _about_prevalence(problem: Problem, prevalence: float) -> Note:
+    message = f"Counts and metrics are restated for a prevalence of {prevalence:g}."
+    if problem.calibrates:
+        message += " For calibration and net benefit, probabilities are shifted on the odds scale."
+    observed = [
+        m.name for m in problem.measures if m.need.kind is Means and m.metric.case != "row_costs"
+    ]
+    if observed:
+        message += f" Not restated: {', '.join(observed)}."
+    return Note("prevalence", message)

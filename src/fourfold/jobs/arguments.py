@@ -1,0 +1,207 @@
+"""From a call's column arguments, which are array-likes or names in `data`, to columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fourfold.errors import InputError, listed, option, quoted
+from fourfold.inputs.columns import Column, check_aligned, column, numbers
+from fourfold.inputs.containers import split_frame
+from fourfold.inputs.given import Given, is_text
+from fourfold.inputs.settings import Settings
+from fourfold.jobs.frames import Frame, named_column
+from fourfold.jobs.usual_names import model_columns, truth_column
+
+_SINGLE = ("sample_weight", "frequency", "cluster", "cost_fp", "cost_fn")
+
+
+class Names(tuple[Any, ...]):
+    """Columns of `data` that together make one argument."""
+
+
+@dataclass(slots=True)
+class Arguments:
+    """The column arguments of a call. Each model has one entry in `y_pred`, `y_score` or both."""
+
+    y_true: Any = None
+    y_pred: list[Any] = field(default_factory=list)
+    y_score: list[Any] = field(default_factory=list)
+    sample_weight: Any = None
+    frequency: Any = None
+    cluster: Any = None
+    cost_fp: Any = None
+    cost_fn: Any = None
+    by: Any = None
+    find_errors: Any = None
+    guessed: bool = False
+    """The model's columns were recognised by name, not chosen by the user."""
+
+    def named_in(self, frame: Frame | None) -> "Arguments":
+        """Check and expand the names, and recognise usual ones for what was left out."""
+        found = replace(self)
+        if frame is not None:
+            for keyword in ("y_true", *_SINGLE, "by", "find_errors"):
+                setattr(found, keyword, expand(getattr(self, keyword), keyword, frame))
+            found.y_pred = [expand(model, "y_pred", frame) for model in self.y_pred]
+            found.y_score = [expand(model, "y_score", frame) for model in self.y_score]
+            if found.y_true is None:
+                found.y_true = Names([truth_column(found._unused(frame), frame.name)])
+            if not found.y_pred and not found.y_score:
+                prediction, score = model_columns(found._unused(frame), frame.name)
+                found.y_pred = [] if prediction is None else [expand([prediction], "y_pred", frame)]
+                found.y_score = [] if score is None else [expand(score, "y_score", frame)]
+                found.guessed = True
+        if found.y_true is None or not (found.y_pred or found.y_score):
+            raise InputError(
+                f"Pass {option('y_true')}, and {option('y_pred')} or {option('y_score')}."
+            )
+        return found
+
+    def by_keyword(self) -> list[tuple[str, Any]]:
+        """List what was passed."""
+        pairs = [("y_true", self.y_true)]
+        pairs += [(k, model) for k in ("y_pred", "y_score") for model in getattr(self, k)]
+        pairs += [(k, getattr(self, k)) for k in (*_SINGLE, "by", "find_errors")]
+        return [(keyword, value) for keyword, value in pairs if value is not None]
+
+    def names(self) -> dict[str, list[Any]]:
+        """Give the columns of `data` that each keyword uses."""
+        used: dict[str, list[Any]] = {}
+        for keyword, value in self.by_keyword():
+            if isinstance(value, Names):
+                used.setdefault(keyword, []).extend(value)
+        return used
+
+    def _unused(self, frame: Frame) -> list[Any]:
+        used = {name for names in self.names().values() for name in names}
+        return [name for name in frame.names if name not in used]
+
+    def read(self, frame: Frame | None, settings: Settings) -> Given:
+        """Read every column."""
+        if frame is None:
+            return self.given({})
+        used = self.names()
+        names = list(dict.fromkeys(name for some in used.values() for name in some))
+        labels = used.get("y_true", []) + used.get("y_pred", [])
+        classes = used.get("cluster", []) + (labels if settings.task == "multiclass" else [])
+        columns = frame.read(names, classes=classes)
+        if frame.from_text and (lagging := needs_text([columns[name] for name in labels])):
+            columns |= frame.read(again := [labels[at] for at in lagging], text=again)
+        return self.given(columns)
+
+    def given(self, columns: Mapping[Any, Column]) -> Given:
+        """Arrange the columns that were read, and read the array-likes."""
+
+        def one(value: Any, keyword: str) -> Column:
+            if isinstance(value, Names):
+                return _matrix([columns[name] for name in value], value)
+            if isinstance(value, str):
+                raise InputError(
+                    f"{option(keyword, value)} is a name. Pass the table too, as {option('data')}."
+                )
+            return value if isinstance(value, Column) else column(value, option(keyword))
+
+        def several(value: Any, keyword: str) -> list[Column]:
+            if value is None or isinstance(value, Names):
+                return [columns[name] for name in value or ()]
+            return _separate(value, keyword, len(truth.values)) or [one(value, keyword)]
+
+        truth = one(self.y_true, "y_true")
+        single = {k: one(value, k) for k in _SINGLE if (value := getattr(self, k)) is not None}
+        return Given(
+            truth,
+            [one(model, "y_pred") for model in self.y_pred],
+            [one(model, "y_score") for model in self.y_score],
+            by=several(self.by, "by"),
+            features=several(self.find_errors, "find_errors"),
+            **single,
+        )
+
+
+def needs_text(labels: Sequence[Column]) -> list[int]:
+    """Find the columns of a file that were read as integers though their classes include text."""
+    if not any(map(is_text, labels)):
+        return []
+    return [at for at, x in enumerate(labels) if not is_text(x) and x.values.dtype.kind in "iub"]
+
+
+def split_costs(cost_fp: Any, cost_fn: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Give the costs that are numbers, which are settings, and those that are columns."""
+    costs = {"cost_fp": cost_fp, "cost_fn": cost_fn}
+    fixed = {name: cost for name, cost in costs.items() if isinstance(cost, Real)}
+    return fixed, {name: cost for name, cost in costs.items() if name not in fixed}
+
+
+def respelled(settings: Settings, truth: Column) -> Settings:
+    """Give the labels in the settings the type that a file's truth turned out to have."""
+
+    def typed(label: Any) -> Any:
+        if is_text(truth):
+            return str(label)
+        if not isinstance(label, str):
+            return label
+        for read in (int, float, {"true": True, "false": False}.__getitem__):
+            try:
+                return read(label.strip().casefold())
+            except (ValueError, KeyError):
+                continue
+        return label
+
+    positive = None if settings.pos_label is None else typed(settings.pos_label)
+    labels = settings.labels and tuple(map(typed, settings.labels))
+    return replace(settings, pos_label=positive, labels=labels)
+
+
+def expand(value: Any, keyword: str, frame: Frame) -> Any:
+    """Give the `Names` that a name, a pattern or a list of them means; an array-like stays."""
+    items = [value] if isinstance(value, str) else value
+    if isinstance(value, Names) or not isinstance(items, list | tuple) or not items:
+        return value
+    if not all(isinstance(item, str) for item in items):
+        return value
+    names = []
+    for item in items:
+        found = [item] if item in frame.names else []
+        found = found or [x for x in frame.names if isinstance(x, str) and fnmatchcase(x, item)]
+        if not found:
+            spelled = {str(name).casefold(): name for name in frame.names}
+            close = [spelled[x] for x in get_close_matches(item.casefold(), spelled, n=1)]
+            hint = f"Did you mean {quoted(close[0])}? " if close else ""
+            raise InputError(
+                f"{frame.name} has no column {quoted(item)} for {option(keyword)}. {hint}"
+                f"It has {listed(frame.names, most=20)}."
+            )
+        names += found
+    return Names(dict.fromkeys(names))
+
+
+def _matrix(parts: list[Column], names: Names) -> Column:
+    if len(parts) == 1:
+        return parts[0]
+    check_aligned(parts)
+    if wide := [part for part in parts if part.values.ndim > 1]:
+        raise InputError(f"{wide[0].name} holds lists, so it cannot be one of several columns.")
+    flags = all(part.values.dtype.kind == "b" and part.missing is None for part in parts)
+    values = np.stack([part.values if flags else numbers(part) for part in parts]).T
+    name, first = f"columns {listed(names, most=3)}", parts[0]
+    return Column(values, name, headers=list(names), index=first.index, locate=first.locate)
+
+
+def _separate(value: Any, keyword: str, rows: int) -> list[Column]:
+    """Give the columns of a table, a dict, a matrix or a list of columns; none for one column."""
+    if isinstance(value, Mapping):
+        return [named_column(values, name) for name, values in value.items()]
+    if (split := split_frame(value)) is not None:
+        return [named_column(values, name) for name, values in zip(*split, strict=True)]
+    if isinstance(value, list | tuple) and value and np.ndim(value[0]) == 1:
+        value = value if len(value[0]) == rows else list(map(list, zip(*value, strict=False)))
+    elif isinstance(value, np.ndarray) and value.ndim == 2:
+        value = value.T
+    else:
+        return []
+    return [column(part, f"{option(keyword)}[{at}]") for at, part in enumerate(value)]

@@ -1,0 +1,146 @@
+"""Whatever `data` is, as a source of named columns."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from fourfold.errors import InputError, listed, option, quoted
+from fourfold.inputs.columns import Column, by_position, column
+from fourfold.inputs.containers import split_frame
+
+if TYPE_CHECKING:
+    from fourfold.files.source import Source
+
+
+def named_column(values: Any, name: Any, locate: Any = by_position) -> Column:
+    """Read a table's column."""
+    read = column(values, f"column {quoted(name)}", locate)
+    if read.values.ndim == 1:
+        read.headers = [name]
+    return read
+
+
+class Frame:
+    """A table in memory."""
+
+    name = option("data")
+    from_text = False
+    """Whether types were inferred from a file, so that 1 and "1" may be the same label."""
+
+    def __init__(self, names: Sequence[Any], columns: Sequence[Any]) -> None:
+        self.names, self._columns = list(names), columns
+
+    @property
+    def paths(self) -> list[Any]:
+        """The files behind it."""
+        return []
+
+    def read(
+        self, names: Sequence[Any], text: Collection[str] = (), classes: Collection[str] = ()
+    ) -> dict[Any, Column]:
+        """Read columns that exist. A file keeps `text` as typed, and reads `classes` as labels."""
+        if twice := [name for name in names if self.names.count(name) > 1]:
+            raise InputError(f"{self.name} has two columns called {listed(twice)}. Rename one.")
+        return {name: named_column(self._columns[self.names.index(name)], name) for name in names}
+
+
+class FileFrame(Frame):
+    """One or more files."""
+
+    from_text = True
+
+    def __init__(self, source: "Source") -> None:
+        self.source, self.names, self.name = source, source.columns, source.name
+
+    @property
+    def paths(self) -> list[Any]:
+        return self.source.paths
+
+    def read(
+        self, names: Sequence[Any], text: Collection[str] = (), classes: Collection[str] = ()
+    ) -> dict[Any, Column]:
+        table = self.source.read(names, text=text, classes=classes)
+        return {name: named_column(table[name], name, self.source.locate) for name in names}
+
+
+@dataclass(frozen=True, slots=True)
+class _Place:
+    frame: FileFrame
+    name: str
+
+
+class JoinedFrame(Frame):
+    """Files whose rows are paired by an id. Rows come in the order of the first file."""
+
+    from_text = True
+
+    def __init__(self, frames: Sequence[FileFrame], key: str) -> None:
+        self.frames, self._key = frames, key
+        self.name = " and ".join(frame.name for frame in frames)
+        self._places: dict[str, _Place] = {}
+        for frame in frames:
+            if key not in frame.names:
+                raise InputError(
+                    f"{frame.name} has no column {quoted(key)} for {option('id')}. "
+                    f"It has {listed(frame.names, most=20)}."
+                )
+            for name in frame.names:
+                self._places.setdefault(name, _Place(frame, name))
+        self.names = list(self._places)
+
+    @property
+    def paths(self) -> list[Any]:
+        return [path for frame in self.frames for path in frame.paths]
+
+    def refer(self, frame: FileFrame, name: str) -> str:
+        """Give a name for one file's column that no other file's column has."""
+        if self._places[name].frame is not frame:
+            alias = f"{name} ({frame.name})"
+            self._places[alias] = _Place(frame, name)
+            self.names.append(alias)
+            return alias
+        return name
+
+    def read(
+        self, names: Sequence[Any], text: Collection[str] = (), classes: Collection[str] = ()
+    ) -> dict[Any, Column]:
+        from fourfold.files.joining import match_ids
+
+        ids = [frame.source.read([self._key], text=[self._key])[self._key] for frame in self.frames]
+        first, columns = self.frames[0], {}
+        for frame, own_ids in zip(self.frames, ids, strict=True):
+            rows = match_ids(ids[0], own_ids, first.name, frame.name)
+            mine = {x: self._places[x].name for x in names if self._places[x].frame is frame}
+            kinds = ([mine[x] for x in kind if x in mine] for kind in (text, classes))
+            read = frame.read(list(mine.values()), *kinds) if mine else {}
+            for alias, name in mine.items():
+                located = replace(read[name], name=f"{read[name].name} of {frame.name}")
+                columns[alias] = located.take(rows)
+        return columns
+
+
+def open_frame(data: Any, sheet: str | None = None) -> Frame:
+    """Open a table or the files at a path."""
+    if isinstance(data, Frame):
+        return data
+    paths = data if isinstance(data, list | tuple) else [data]
+    if paths and all(isinstance(path, str | os.PathLike) for path in paths):
+        from fourfold.files.source import open_source
+
+        return FileFrame(open_source(paths, sheet=sheet))
+    if isinstance(data, Mapping):
+        return Frame(list(data), list(data.values()))
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):
+        data = data.collect()
+    if (split := split_frame(data)) is not None:
+        return Frame(*split)
+    import narwhals
+
+    table = narwhals.from_native(data, eager_only=True, pass_through=True)
+    if not isinstance(table, narwhals.DataFrame):
+        raise InputError(
+            f"{option('data')} is a {type(data).__name__}. Pass a pandas, Polars or Arrow table, "
+            "a dict of columns, or a path."
+        )
+    return Frame(table.columns, [series.to_numpy() for series in table.iter_columns()])

@@ -1,0 +1,295 @@
+"""Everything that is decided before anything is measured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from fourfold.catalog import Measure, find, resolve
+from fourfold.catalog.definition import is_built_in
+from fourfold.errors import InputError, Note, counted, listed, option
+from fourfold.inputs.batch import Batch, read_batch
+from fourfold.inputs.columns import check_aligned
+from fourfold.inputs.given import Given, complete_rows, is_text, read_family
+from fourfold.inputs.labels import in_order
+from fourfold.inputs.rows import Rows
+from fourfold.inputs.score_names import column_order, match_columns
+from fourfold.inputs.settings import Settings
+from fourfold.inputs.slices import Slices
+from fourfold.inputs.task import Survey, Task, decide
+from fourfold.jobs.arguments import Arguments, respelled
+from fourfold.jobs.frames import Frame
+from fourfold.summaries.building import Need
+from fourfold.summaries.confusion import Confusion
+from fourfold.summaries.means import Moments
+
+_USUAL = {
+    "binary": "accuracy precision recall specificity npv fpr f1 mcc informedness markedness",
+    "multiclass": "accuracy balanced_accuracy precision_macro recall_macro f1_macro f1_micro "
+    "f1_weighted mcc",
+    "multilabel": "f1_micro f1_macro f1_weighted precision_micro recall_micro precision_macro "
+    "recall_macro accuracy",
+    "regression": "rmse mae r2 bias mse rss",
+}
+
+
+@dataclass(slots=True)
+class Problem:
+    """The task, the measures and what is known of the data."""
+
+    settings: Settings
+    task: Task
+    measures: list[Measure]
+    data: dict[str, Any]
+    notes: list[Note] = field(default_factory=list)
+    columns: dict[str, list[Any]] = field(default_factory=dict)
+    """The columns of `data` that each keyword uses."""
+    slices: Slices | None = None
+    unit: float = 1.0
+    cost_columns: Sequence[str] = ()
+    """Which of "cost_fp" and "cost_fn" are columns."""
+
+    @property
+    def row_costs(self) -> bool:
+        """Whether the cost of a mistake varies by row or by class."""
+        return bool(self.cost_columns) or self.settings.cost_matrix is not None
+
+    def measure(self, name: str) -> Measure:
+        """Prepare a metric for this problem."""
+        return resolve(name, self.task, self.settings, self.row_costs)
+
+    @property
+    def counts_need(self) -> Need:
+        """What the confusion matrix is read from."""
+        return Need(Confusion, None, "columns" if self.task.kind == "multilabel" else "whole")
+
+    @property
+    def moments_need(self) -> Need:
+        """What squared errors are read from."""
+        return Need(Moments, None, "columns" if len(self.task.classes) > 1 else "whole")
+
+    @property
+    def calibrates(self) -> bool:
+        """Whether there is a calibration table."""
+        return self.task.probabilities and self.task.kind != "multilabel"
+
+    def needs(self) -> list[Need]:
+        """List the summaries that the measures, the tables and the baselines read."""
+        needs = [measure.need for measure in self.measures]
+        if self.task.kind == "regression":
+            needs.append(self.moments_need)
+        elif self.task.predictions and any(m.metric.reads == "predictions" for m in self.measures):
+            needs.append(self.counts_need)
+        if self.calibrates and self.settings.metrics is None:
+            needs.append(self.measure("ece").need)
+        return list(dict.fromkeys(needs))
+
+    def rows(self, batch: Batch, model: int = 0) -> Rows:
+        """Give one model's rows."""
+        # A user's own term may read the predictions, whatever else it says that it reads.
+        predict = any(
+            m.metric.reads == "predictions" or not is_built_in(m.metric) for m in self.measures
+        )
+        return batch.rows(self.task, self.settings, model, predict)
+
+    @property
+    def fixed_costs(self) -> tuple[float, float]:
+        """The cost of a false alarm and of a miss, where no column gives it."""
+        alarm, miss = self.settings.cost_fp, self.settings.cost_fn
+        return 1.0 if alarm is None else alarm, 1.0 if miss is None else miss
+
+
+@dataclass(slots=True)
+class Reading:
+    """Checked rows, before the task is decided."""
+
+    batch: Batch
+    given: Given
+    dropped: int
+    notes: tuple[Note, ...]
+
+
+def family_asked(settings: Settings) -> str | None:
+    """Tell whether the metrics named are for "classes" or for "regression"."""
+    kinds = {find(name)[0].reads == "quantities" for name in settings.metrics or ()}
+    return None if len(kinds) != 1 else "regression" if True in kinds else "classes"
+
+
+def read(
+    given: Given,
+    settings: Settings,
+    *,
+    guessed: bool = False,
+    guess_scores: bool = False,
+    quick: bool = False,
+) -> Reading:
+    """Check and code the columns.
+
+    `quick` allows shortcuts for one model: equal rows of labels are merged, and quantities are
+    not checked for being finite, which shows in their moments anyway.
+    """
+    asked, dropped = family_asked(settings), 0
+    check_aligned(given.columns() + given.features)
+    if guessed and given.predictions and given.scores:
+        given = _without_unsuitable_scores(given, settings, asked)
+    family, given, notes = read_family(given, settings, asked, guess_scores)
+    columns = given.columns()
+    trust = quick and family == "regression" and settings.missing == "error" and len(columns) == 2
+    if not trust and (kept := complete_rows(columns, settings.missing)) is not None:
+        dropped, given = len(given.truth.values) - kept.size, given.take(kept)
+        # What is left may read differently: a dropped row may have held the only fraction.
+        family, given, more = read_family(given, settings, asked, guess_scores)
+        notes += more
+    rows_drawn = settings.interval == "bootstrap" and given.sample_weight
+    condense = quick and not given.features and not rows_drawn
+    batch = read_batch(given, family, condense=condense, trust=trust)
+    return Reading(batch, given, dropped, notes)
+
+
+def _without_unsuitable_scores(given: Given, settings: Settings, asked: str | None) -> Given:
+    """Drop a column that is called like a score, but sits beside quantities or is a confidence."""
+    without, score = replace(given, scores=[]), given.scores[0]
+    family, alone, _ = read_family(without, settings, asked, guess_scores=True)
+    if alone.scores:
+        raise InputError(
+            f"Both {alone.scores[0].name} and {score.name} could be the score. Choose with "
+            f"{option('y_score')}."
+        )
+    confident = (
+        score.values.ndim == 1 and not is_text(score) and 0.5 <= score.ends[0] <= score.ends[1] <= 1
+    )
+    return without if family == "regression" or confident else given
+
+
+def pose(
+    survey: Survey, settings: Settings, rows: int, dropped: int, cost_columns: Sequence[str] = ()
+) -> Problem:
+    """Decide the task and prepare the measures."""
+    # A column of costs says as much about the task as a number does.
+    stand_ins: dict[str, Any] = dict.fromkeys(cost_columns, 0.0)
+    settings_seen = replace(settings, **stand_ins) if stand_ins else settings
+    task = decide(survey, settings_seen, family_asked(settings) == "classes")
+    _check_binary_settings(task, settings_seen)
+    if settings.cost_matrix is not None:
+        settings = _with_ordered_costs(settings, task, settings_seen)
+    priced = bool(cost_columns) or any(
+        cost is not None for cost in (settings.cost_fp, settings.cost_fn, settings.cost_matrix)
+    )
+    problem = Problem(
+        settings, task, [], {"rows": rows, "dropped": dropped}, cost_columns=cost_columns
+    )
+    measures = [
+        problem.measure(name) for name in settings.metrics or _usual(task, settings, priced)
+    ]
+    problem.measures = list({measure.name: measure for measure in measures}.values())
+    if not priced and (costs := [m.name for m in measures if "row_costs" in m.metric.variants]):
+        raise InputError(f"{costs[0]} needs {option('cost_fp')} and {option('cost_fn')}.")
+    problem.notes += task.notes
+    if dropped:
+        problem.notes.append(
+            Note("dropped", f"Dropped {counted(dropped, 'row')} with missing values.")
+        )
+    return problem
+
+
+def prepare(
+    arguments: Arguments,
+    frame: Frame | None,
+    settings: Settings,
+    *,
+    guess_scores: bool = False,
+    quick: bool = False,
+) -> tuple[Problem, Reading]:
+    """Read the arguments of a call and decide the problem, once for all of its models."""
+    arguments = arguments.named_in(frame)
+    given = arguments.read(frame, settings)
+    if frame is not None and frame.from_text:
+        settings = respelled(settings, given.truth)
+    reading = read(
+        given, settings, guessed=arguments.guessed, guess_scores=guess_scores, quick=quick
+    )
+    batch, survey = reading.batch, reading.batch.surveys[0]
+    for other in batch.surveys[1:]:
+        survey = survey.merge(other)
+    if arguments.guessed:
+        refuse_doubtful_scores(survey)
+    cost_columns = [name for name in ("cost_fp", "cost_fn") if getattr(given, name)]
+    problem = pose(survey, settings, batch.size, reading.dropped, cost_columns)
+    problem.notes += reading.notes + (batch.slices.notes if batch.slices else ())
+    problem.columns = columns_used(arguments, reading.given)
+    problem.slices, problem.unit = batch.slices, batch.unit
+    if (cluster := batch.shared.get("cluster")) is not None:
+        problem.data["clusters"] = int(cluster.max()) + 1
+    if frame is not None and frame.from_text:
+        problem.data["source"] = frame.name
+    return problem, reading
+
+
+def columns_used(arguments: Arguments, given: Given) -> dict[str, list[Any]]:
+    """Give the named columns under the keyword that they ended up serving."""
+    used = arguments.names()
+    if not given.scores:
+        used.pop("y_score", None)
+    elif not given.predictions and "y_pred" in used:
+        used.setdefault("y_score", used.pop("y_pred"))
+    return used
+
+
+def refuse_doubtful_scores(survey: Survey) -> None:
+    """Refuse columns that were recognised by name but could as well be several models."""
+    scores = survey.scores
+    if not scores or not scores.headers or scores.width == 1 or scores.sum_to_one:
+        return
+    if not match_columns(scores.headers, survey.truth):
+        raise InputError(
+            f"Several columns could be the score: {listed(scores.headers)}. Choose with "
+            f"{option('y_score')}, or name them all if there is one for each class."
+        )
+
+
+def _usual(task: Task, settings: Settings, priced: bool) -> list[str]:
+    names = ["expected_cost"] if priced else []
+    if task.scores and task.kind == "binary":
+        names += ["roc_auc", "average_precision"]
+    if task.predictions:
+        names += _USUAL[task.kind].split()
+    if task.scores and task.kind != "binary":
+        names += ["roc_auc", "average_precision"]
+    if task.scores and task.probabilities:
+        names += ["log_loss", "brier"]
+    asked_by = {
+        "total_cost": priced or None,
+        "fbeta" if task.kind == "binary" else "fbeta_macro": settings.beta,
+        "top_k_accuracy": settings.k,
+        "partial_auc": settings.fpr_range or settings.tpr_range,
+        "precision_at_top": settings.top,
+        "recall_at_top": settings.top,
+        "ece": settings.bins or (task.probabilities and not task.scores) or None,
+    }
+    return names + [name for name, setting in asked_by.items() if setting is not None]
+
+
+def _check_binary_settings(task: Task, settings: Settings) -> None:
+    for name in ("pos_label", "prevalence", "cost_fp", "cost_fn"):
+        if task.kind != "binary" and getattr(settings, name) is not None:
+            matrix = f"; use {option('cost_matrix')}" if name.startswith("cost") else ""
+            raise InputError(
+                f"{option(name)} is for binary tasks, but this one is {task.kind}{matrix}."
+            )
+
+
+def _with_ordered_costs(settings: Settings, task: Task, seen: Settings) -> Settings:
+    """Put the cost matrix in the order of the task's classes."""
+    matrix = np.array(settings.cost_matrix)
+    if seen.cost_fp is not None or seen.cost_fn is not None or task.kind == "multilabel":
+        raise InputError(
+            f"{option('cost_matrix')} is for one class a row, in place of {option('cost_fp')} and "
+            f"{option('cost_fn')}."
+        )
+    classes = list(dict.fromkeys([*(settings.labels or ()), *in_order(task.classes)]))
+    order = column_order(settings.cost_classes, len(matrix), classes, option("cost_matrix"))
+    places = [classes.index(label) for label in task.classes]
+    places = [order[place] for place in places] if order else places
+    ordered = tuple(map(tuple, matrix[np.ix_(places, places)].tolist()))
+    return replace(settings, cost_matrix=ordered, cost_classes=task.classes)

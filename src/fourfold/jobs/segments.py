@@ -1,0 +1,127 @@
+"""Find where a model does worst: grow a tree on half of the rows, and test it on the others."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fourfold.catalog import Measure, resolve
+from fourfold.errors import InputError, Note, counted, option
+from fourfold.fitting.tree import regression_tree
+from fourfold.inputs.batch import predicted_from
+from fourfold.inputs.columns import Column, numbers
+from fourfold.inputs.containers import Array
+from fourfold.inputs.given import is_text
+from fourfold.inputs.rows import Rows
+from fourfold.inputs.settings import Settings
+from fourfold.inputs.task import Task
+from fourfold.jobs.folds import deal
+from fourfold.jobs.problem import Problem, Reading
+from fourfold.jobs.slicing import units
+from fourfold.result import Result
+from fourfold.uncertainty.estimates import Evidence, estimate
+from fourfold.uncertainty.significance import permute_groups
+
+_MOST_LEAVES, _MOST_DEPTH, _LEAST_ROWS = 8, 3, 10
+_COLUMNS = ("segment", "rows", "share", "metric", "loss", "low", "high", "elsewhere", "p_adjusted")
+
+
+def add_segments(result: Result, problem: Problem, rows: Rows, reading: Reading) -> None:
+    """Add the table "segments", which has a row for each finding and none if there is none."""
+    settings = problem.settings
+    name, loss = _loss(problem, rows)
+    losses = rows.unsliced().but(truth=np.zeros(len(rows)), prediction=loss, score=None)
+    index, losses, half = deal(losses, np.zeros(len(rows), np.bool_), 2, settings.random_state)
+    if reading.batch.counting is not None:
+        index = reading.batch.counting[index]
+    features = _features(reading.given.features)
+    search, held = losses.take(half == 0), losses.take(half == 1)
+    found: list[tuple[Any, ...]] = []
+    if min(len(search), len(held)) >= 2:
+        cases = len(search) if search.frequency is None else search.frequency.sum()
+        tree = regression_tree(
+            {key: values[index[half == 0]] for key, values in features.items()},
+            search.prediction,
+            max_leaves=_MOST_LEAVES,
+            max_depth=_MOST_DEPTH,
+            min_leaf=max(1, round(max(_LEAST_ROWS, cases / 200) * len(search) / cases)),
+            sample_weight=search.weight,
+            categorical=[key for key, values in features.items() if values.dtype == object] or None,
+        )
+        leaf = tree.apply({key: values[index[half == 1]] for key, values in features.items()})
+        held = held.but(group=leaf.astype(np.int32), groups=len(tree.leaves))
+        mean = search.total(search.prediction)[0] / search.total()[0]
+        suspect = np.array([one.value > mean for one in tree.leaves])
+        found = _confirmed(held, suspect, [one.rule for one in tree.leaves], name, settings)
+    result.tables["segments"] = {key: [row[at] for row in found] for at, key in enumerate(_COLUMNS)}
+    if found:
+        message = (
+            f"The model does worse in {counted(len(found), 'segment')}, most where {found[0][0]}."
+        )
+        result.warnings.append(Note("error_segments", message))
+
+
+def _loss(problem: Problem, rows: Rows) -> tuple[str, Array]:
+    task = problem.task
+    if task.kind == "regression":
+        name, losses = "mse", np.square(rows.error)
+    elif task.predictions:
+        prediction = rows.prediction
+        if prediction is None:
+            prediction = predicted_from(rows.score, task.threshold, rows.logits)
+        name, losses = "error_rate", (rows.truth != prediction) * 1.0
+    else:
+        raise InputError(f"{option('find_errors')} needs predictions. Pass {option('threshold')}.")
+    return name, losses if losses.ndim == 1 else losses.mean(axis=1)
+
+
+def _features(columns: list[Column]) -> dict[str, Array]:
+    features = {}
+    for source in columns:
+        values = source.values
+        if source.categories is not None and is_text(source):
+            values = np.array(source.categories, object)[values]
+            if source.missing is not None:
+                values[source.missing] = None
+        elif source.categories is not None or (
+            source.missing is not None and values.dtype.kind in "iub"
+        ):
+            values = numbers(source)
+        features[str(source.headers[0]) if source.headers else source.name] = values
+    return features
+
+
+def _confirmed(
+    held: Rows, suspect: Array, rules: list[str], name: str, settings: Settings
+) -> list[tuple[Any, ...]]:
+    loss, weight = held.total(held.prediction), held.total()
+    effects = held.prediction - loss.sum() / weight.sum()
+    adjusted = permute_groups(*units(effects, held), suspect & (weight > 0), settings.random_state)[
+        1
+    ]
+    measure = _mean_loss(name)
+    evidence = Evidence.of_rows(held, [measure.need], Settings())
+    found = estimate([measure], evidence, Settings(confidence=settings.confidence))[measure.name]
+    sizes, (low, high) = held.but(weight=held.frequency).total(), found.bounds()[:2]
+    # One side of the confidence level: the test only ever looks for worse.
+    confirmed = np.flatnonzero(adjusted <= (1 - settings.confidence) / 2)
+    return [
+        (
+            rules[at],
+            int(sizes[at]),
+            weight[at] / weight.sum(),
+            name,
+            found.value[at],
+            low[at],
+            high[at],
+            (loss.sum() - loss[at]) / (weight.sum() - weight[at]),
+            adjusted[at],
+        )
+        for at in confirmed[np.argsort(-found.value[confirmed], kind="stable")]
+    ]
+
+
+def _mean_loss(name: str) -> Measure:
+    """Losses stand as errors beside a truth of zero, so their mean is the MAE."""
+    measure = resolve("mae", Task("regression", (0,), 1), Settings())
+    return measure if name == "mse" else replace(measure, bounds=(0, 1))

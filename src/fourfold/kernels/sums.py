@@ -1,0 +1,152 @@
+"""Sums over runs of rows, taken about a centre near each run's mean so that no digit is lost."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fourfold.kernels.compiler import exact_step, step, summing_kernel
+
+Array = NDArray[Any]
+
+_HEAD = 64
+_TILE = 512
+
+
+@exact_step
+def _less(value: Any, other: Any) -> Any:
+    return value - other
+
+
+@exact_step
+def _centre(values: Array, minus: Array | None, weight: Array | None) -> float:
+    """Find a value near the mean of ``values - minus``; for constant values, that constant."""
+    first = np.float64(values[0]) - (0.0 if minus is None else np.float64(minus[0]))
+    total = mass = 0.0
+    # Without weights the first rows will do, which keeps the work to one pass over memory.
+    for i in range(min(values.size, _HEAD) if weight is None else values.size):
+        w = 1.0 if weight is None else weight[i]
+        value = np.float64(values[i]) - (0.0 if minus is None else np.float64(minus[i]))
+        total += w * (value - first)
+        mass += w
+    centre = first + total / np.float64(mass)
+    return centre if abs(centre) < np.inf else 0.0
+
+
+@step
+def _add_products(tile: Array, size: int, square: Array | None, products: Array) -> None:
+    for a in range(tile.shape[0]):
+        for b in range(a + 1):
+            total = 0.0
+            for i in range(size):
+                total += tile[a, i] * tile[b, i] * (1.0 if square is None else square[i])
+            products[a, b] += total
+            products[b, a] = products[a, b]
+
+
+@summing_kernel
+def sum_terms(terms: Array, weight: Array | None, cuts: Array, centres: Array, sums: Array) -> None:
+    """For each run, fill in the centre of each row of `terms`, and the sums of 1 and of terms."""
+    for run in range(cuts.size - 1):
+        start, stop = cuts[run], cuts[run + 1]
+        for k in range(terms.shape[0]):
+            values = terms[k][start:stop]
+            if weight is None:
+                centre = _centre(values, None, None)
+            else:
+                centre = _centre(values, None, weight[start:stop])
+            mass = total = 0.0
+            for i in range(values.size):
+                w = 1.0 if weight is None else weight[np.uint64(start + i)]
+                mass += w
+                total += w * _less(values[i], centre)
+            centres[run, k], sums[run, 0], sums[run, k + 1] = centre, mass, total
+
+
+@summing_kernel
+def multiply_terms(
+    terms: Array, square: Array | None, cuts: Array, centres: Array, products: Array
+) -> None:
+    """For each run, add up the products of 1 and the centred terms, times the squared weights."""
+    tile = np.ones((terms.shape[0] + 1, _TILE))
+    for run in range(cuts.size - 1):
+        for start in range(cuts[run], cuts[run + 1], _TILE):
+            stop = min(start + _TILE, cuts[run + 1])
+            for k in range(terms.shape[0]):
+                values, centre = terms[k][start:stop], centres[run, k]
+                for i in range(values.size):
+                    tile[k + 1, i] = values[i] - centre
+            if square is None:
+                _add_products(tile, stop - start, None, products[run])
+            else:
+                _add_products(tile, stop - start, square[start:stop], products[run])
+
+
+@summing_kernel
+def sum_residuals(
+    truth: Array, prediction: Array, weight: Array | None, cuts: Array, centres: Array, sums: Array
+) -> None:
+    """As `sum_terms`, for the error and the truth and then their squares, in one pass."""
+    for run in range(cuts.size - 1):
+        start, stop = cuts[run], cuts[run + 1]
+        actual, predicted = truth[start:stop], prediction[start:stop]
+        if weight is None:
+            error_centre = _centre(predicted, actual, None)
+            truth_centre = _centre(actual, None, None)
+        else:
+            error_centre = _centre(predicted, actual, weight[start:stop])
+            truth_centre = _centre(actual, None, weight[start:stop])
+        mass = errors = truths = error_squares = truth_squares = 0.0
+        for i in range(actual.size):
+            w = 1.0 if weight is None else weight[np.uint64(start + i)]
+            y = np.float64(actual[i])
+            e = _less(_less(np.float64(predicted[i]), y), error_centre)
+            d = _less(y, truth_centre)
+            mass += w
+            errors += w * e
+            truths += w * d
+            error_squares += w * e * e
+            truth_squares += w * d * d
+        centres[run, 0], centres[run, 1] = error_centre, truth_centre
+        sums[run, 0], sums[run, 1], sums[run, 2] = mass, errors, truths
+        sums[run, 3], sums[run, 4] = error_squares, truth_squares
+
+
+@summing_kernel
+def sum_runs(values: Array, starts: Array, stops: Array, power: int, totals: Array) -> None:
+    """Total ``values[start:stop] ** power`` for each run, which may be empty; power is 1 or 2."""
+    for run in range(starts.size):
+        total = 0.0
+        for block in range(starts[run], stops[run], 4096):
+            part = 0.0
+            some = values[block : min(block + 4096, stops[run])]
+            for i in range(some.size):
+                part += some[i] if power == 1 else some[i] * some[i]
+            total += part
+        totals[run] = total
+
+
+@summing_kernel
+def sum_bins(
+    probability: Array,
+    happened: Array,
+    weight: Array | None,
+    square: Array | None,
+    group: Array | None,
+    edges: Array,
+    table: Array,
+) -> None:
+    """Add each row's weight, square and weighted probability at [group, bin, happened].
+
+    Bins are of equal width and closed on the right; the first edge lies below 0.
+    """
+    bins = table.shape[1]
+    for i in range(probability.size):
+        p = probability[i]
+        place = np.uint64(p * bins)
+        place -= np.uint64(p <= edges[place])
+        g, side = np.uint64(0 if group is None else group[i]), np.uint64(happened[i])
+        w = 1.0 if weight is None else weight[i]
+        table[g, place, side, 0] += w
+        table[g, place, side, 1] += 1.0 if square is None else square[i]
+        table[g, place, side, 2] += w * p

@@ -1,0 +1,205 @@
+"""Loops over scores that are sorted within each class."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fourfold.kernels.compiler import kernel, step
+
+Array = NDArray[Any]
+
+_STRIDE = 8
+
+
+@kernel
+def split_by_class(
+    scores: Array, positive: Array, negatives_at: int, positives_at: int, out: Array
+) -> None:
+    """Copy scores to `out`, each class from its own starting place, without a branch."""
+    low, high = np.uint64(negatives_at), np.uint64(positives_at)
+    for i in range(scores.size):
+        flag = np.uint64(positive[i])
+        out[low + (high - low) * flag] = scores[i]
+        high += flag
+        low += np.uint64(1) - flag
+
+
+@step
+def _skip_above(scores: Array, start: int, stop: int, score: Any) -> int:
+    """Move `stop` down past the scores above `score`, comparing several without a branch."""
+    while stop - start >= _STRIDE:
+        above = 0
+        for k in range(_STRIDE):
+            above += int(scores[np.uint64(stop - _STRIDE + k)] > score)
+        stop -= above
+        if above < _STRIDE:
+            return stop
+    while stop > start and scores[np.uint64(stop - 1)] > score:
+        stop -= 1
+    return stop
+
+
+@step
+def _skip_equal(scores: Array, start: int, stop: int, score: Any) -> int:
+    while stop > start and scores[np.uint64(stop - 1)] == score:
+        far = stop - start > _STRIDE and scores[np.uint64(stop - _STRIDE)] == score
+        stop -= _STRIDE if far else 1
+    return stop
+
+
+@step
+def _mass(weight: Array | None, power: int, start: int, stop: int) -> float:
+    if weight is None:
+        return float(stop - start)
+    total = 0.0
+    for i in range(start, stop):
+        w = weight[np.uint64(i)]
+        total += w if power == 1 else w * w
+    return total
+
+
+@kernel
+def walk(
+    scores: Array,
+    weight: Array | None,
+    power: int,
+    segments: Array,
+    above: Array,
+    steps: Array,
+    ends: Array,
+    thresholds: Array | None,
+) -> None:
+    """Lower the threshold through each segment, and record a step at each positive's score.
+
+    A segment is the start and stop of its negatives, then of its positives; `above` has the
+    weight of negatives and positives that outrank it. The rows of `steps` get TP and FP so far,
+    what this score added to each, and the negatives passed since the step before. A last step
+    takes the negatives that remain, and `ends` gets the place after it. With `thresholds`,
+    negatives' scores are steps too, and each step's score is written there.
+    """
+    at = np.uint64(0)
+    for segment in range(segments.shape[0]):
+        first_negative, j = segments[segment, 0], segments[segment, 1]
+        first_positive, i = segments[segment, 2], segments[segment, 3]
+        fp, tp = above[segment, 0], above[segment, 1]
+        while True:
+            last = i == first_positive and (thresholds is None or j == first_negative)
+            if last:
+                tied = below = first_negative
+                rest = i
+            else:
+                score = scores[np.uint64(i - 1 if i > first_positive else j - 1)]
+                if thresholds is not None:
+                    if j > first_negative:
+                        score = max(score, scores[j - 1])
+                    thresholds[at] = score
+                    tied, rest = j, i
+                else:
+                    tied, rest = _skip_above(scores, first_negative, j, score), i - 1
+                below = _skip_equal(scores, first_negative, tied, score)
+                rest = _skip_equal(scores, first_positive, rest, score)
+            passed = _mass(weight, power, tied, j)
+            new_fp, new_tp = _mass(weight, power, below, tied), _mass(weight, power, rest, i)
+            tp += new_tp
+            fp += passed + new_fp
+            steps[0, at], steps[1, at], steps[2, at] = tp, fp, new_tp
+            steps[3, at], steps[4, at] = new_fp, passed
+            at += np.uint64(1)
+            i, j = rest, below
+            if last:
+                break
+        ends[segment] = at
+
+
+@step
+def _fill(values: Array, start: int, count: float, value: float) -> int:
+    for i in range(start, start + int(count)):
+        values[np.uint64(i)] = value
+    return start + int(count)
+
+
+@kernel
+def pull_back(
+    slopes: Array,
+    squares: Array,
+    counts: Array,
+    segments: Array,
+    ends: Array,
+    effects: Array | None,
+    moments: Array,
+) -> None:
+    """Turn a sum's slopes in each step's TP, FP, new TP and new FP into each row's effect on it.
+
+    A row counts in its own step and in all later ones. `squares` and `counts` have the squared
+    weights and the number of each step's positives, tied negatives and passed negatives.
+    `effects` gets the effect of each sorted score. For each segment and class, `moments` gets the
+    squared weights, the effects' mean and sum of squared deviations, and the effect that the
+    segment has on rows that outrank it.
+    """
+    start = 0
+    for segment in range(ends.size):
+        stop, j, i = ends[segment], segments[segment, 0], segments[segment, 2]
+        # Sums are taken about a typical effect, so equal effects have a spread of exactly zero.
+        via_tp = via_fp = negative_pivot = positive_pivot = 0.0
+        q0 = s0 = t0 = q1 = s1 = t1 = 0.0
+        for back in range(stop - start):
+            at = np.uint64(stop - 1 - back)
+            via_tp += slopes[0, at]
+            via_fp += slopes[1, at]
+            positive, tied = via_tp + slopes[2, at], via_fp + slopes[3, at]
+            if effects is not None:
+                i = _fill(effects, i, counts[0, at], positive)
+                j = _fill(effects, _fill(effects, j, counts[1, at], tied), counts[2, at], via_fp)
+            if q0 == 0:
+                negative_pivot = via_fp if squares[2, at] > 0 else tied
+            if q1 == 0:
+                positive_pivot = positive
+            q, u = squares[0, at], positive - positive_pivot
+            q1, s1, t1 = q1 + q, s1 + q * u, t1 + q * u * u
+            q, u = squares[1, at], tied - negative_pivot
+            r, v = squares[2, at], via_fp - negative_pivot
+            q0, s0, t0 = q0 + (q + r), s0 + (q * u + r * v), t0 + (q * u * u + r * v * v)
+        shift0, shift1 = s0 / q0 if q0 else 0.0, s1 / q1 if q1 else 0.0
+        moments[0, segment, 0], moments[0, segment, 1] = q0, q1
+        moments[1, segment, 0] = negative_pivot + shift0
+        moments[1, segment, 1] = positive_pivot + shift1
+        moments[2, segment, 0], moments[2, segment, 1] = t0 - s0 * shift0, t1 - s1 * shift1
+        moments[3, segment, 0], moments[3, segment, 1] = via_fp, via_tp
+        start = stop
+
+
+@kernel
+def spread_over_rows(
+    effects: Array, segments: Array, keep: Array, lift: Array, rows: Any, out: Array
+) -> None:
+    """Write each sorted score's effect, times `keep` plus `lift`, at its row."""
+    for segment in range(segments.shape[0]):
+        for side in range(2):
+            factor, addend = keep[segment, 0], lift[segment, side]
+            for i in range(segments[segment, 2 * side], segments[segment, 2 * side + 1]):
+                out[rows[i]] = effects[i] * factor + addend
+
+
+@kernel
+def redraw(counts: Array, bits: Array, limits: Array, guide: Array, steps: Array) -> None:
+    """Draw a Poisson resample of a walk: `counts` and `steps` are laid out as `walk` fills them.
+
+    A count below ``len(limits)`` is drawn by looking 32 random `bits` up in its cumulative
+    distribution, from the place that `guide` gives. `steps` already holds the larger draws.
+    """
+    tp = fp = 0.0
+    used = np.uint64(0)
+    for at in range(counts.shape[1]):
+        for kind in range(2, 5):
+            count = np.uint64(counts[kind, at])
+            if count < limits.shape[0]:
+                chance = bits[used]
+                drawn = np.uint64(guide[count, np.uint64(chance) >> np.uint64(22)])
+                while limits[count, drawn] <= chance:
+                    drawn += np.uint64(1)
+                steps[kind, at] = np.int64(drawn)
+                used += np.uint64(count > 0)
+        tp += steps[2, at]
+        fp += steps[3, at] + steps[4, at]
+        steps[0, at], steps[1, at] = tp, fp

@@ -1,0 +1,53 @@
+"""A result's tables as Polars frames and as CSV."""
+
+import csv
+import io
+import re
+from typing import TYPE_CHECKING, Any
+
+from fourfold.render.blocks import printable
+from fourfold.result import Table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_FORMULA = re.compile(r"\s*[=+@-]")
+_NUMBER = re.compile(r"[+-]?\d+\.?\d*")
+
+
+def as_frame(table: Table) -> "pl.DataFrame":
+    """Give a table as a data frame. Labels of mixed types become text."""
+    import polars as pl
+
+    columns = []
+    for name, values in table.items():
+        if isinstance(values, list):
+            values = [value.item() if hasattr(value, "item") else value for value in values]
+            kinds = set(map(type, values)) - {type(None)}
+            if len(kinds) > 1 and not kinds <= {int, float}:
+                values = [None if value is None else str(value) for value in values]
+            columns.append(pl.Series(name, values, None if kinds else pl.String, strict=False))
+        else:
+            columns.append(pl.Series(name, values))
+    return pl.DataFrame(columns)
+
+
+def as_csv(table: Table) -> str:
+    """Give a table as CSV. Text that a spreadsheet would run as a formula gets an apostrophe."""
+    out = io.StringIO()
+    columns = [
+        values.tolist() if hasattr(values, "tolist") else values for values in table.values()
+    ]
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(_field, table))
+    writer.writerows(map(_field, row) for row in zip(*columns, strict=True))
+    return out.getvalue()
+
+
+def _field(value: Any) -> Any:
+    if value is None or value != value:
+        return ""
+    if isinstance(value, int | float):
+        return value
+    text = printable(str(value))
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

@@ -1,0 +1,149 @@
+"""A result, and the ways to read and export it."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from fourfold.catalog import canonical, synonyms
+from fourfold.errors import InputError, Note, listed, option
+from fourfold.inputs.settings import choice
+from fourfold.render.blocks import as_markdown, as_text
+from fourfold.render.layout import blocks
+from fourfold.render.tables import as_frame
+from fourfold.result import Estimate, Result
+from fourfold.uncertainty.rules import Check, judge, read_rules
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class NoSuchMetric(InputError, KeyError):
+    """A report was asked for a metric that it does not hold."""
+
+    __str__ = InputError.__str__
+
+
+class Report:
+    """What a job found. Index it by a metric's name or alias to get an `Estimate`.
+
+    Examples
+    --------
+    >>> import fourfold as ff
+    >>> report = ff.from_counts(tp=40, fp=10, fn=20, tn=930)
+    >>> precision = report["PPV"]
+    >>> precision.value, round(precision.low, 2), round(precision.high, 2), precision.method
+    (0.8, 0.67, 0.89, 'wilson')
+    """
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
+
+    @property
+    def task(self) -> str:
+        """One of "binary", "multiclass", "multilabel" and "regression"."""
+        return self.result.task
+
+    @property
+    def threshold(self) -> float | None:
+        """The threshold in use, or None."""
+        return self.result.settings["threshold"]
+
+    @property
+    def metrics(self) -> dict[str, Estimate]:
+        """The estimates by name."""
+        return dict(self.result.metrics)
+
+    @property
+    def warnings(self) -> list[Note]:
+        """The warnings, each with a ``code`` and a ``message``."""
+        return list(self.result.warnings)
+
+    @property
+    def tables(self) -> list[str]:
+        """The names that `table` takes."""
+        return [*self.result.tables, *self.result.long_tables]
+
+    def __getitem__(self, name: str) -> Estimate:
+        result = self.result
+        try:
+            key = canonical(name)
+        except InputError as error:
+            raise NoSuchMetric(str(error)) from None
+        found = next((result.metrics[x] for x in synonyms(key) if x in result.metrics), None)
+        found = found or (result.derive(key) if result.derive else None)
+        if found is None:
+            raise NoSuchMetric(
+                f"This report has no {key}; ask for it with {option('metrics')}. "
+                f"It has {listed(list(result.metrics), most=20)}."
+            )
+        return found
+
+    def __contains__(self, name: str) -> bool:
+        try:
+            return canonical(name) in self.result.metrics
+        except InputError:
+            return False
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.result.metrics)
+
+    def table(
+        self, name: str = "metrics", *, metrics: Sequence[str] | None = None
+    ) -> "pl.DataFrame":
+        """Give one of `tables` as a Polars frame. `metrics` picks the columns of "thresholds"."""
+        return as_frame(self.result.table(name, metrics))
+
+    def check(
+        self,
+        *,
+        at_least: Mapping[str, float] | None = None,
+        at_most: Mapping[str, float] | None = None,
+        on: str = "bound",
+    ) -> Check:
+        """Test rules on the one-sided confidence bounds. An undefined metric never passes.
+
+        Parameters
+        ----------
+        at_least, at_most
+            Limits by metric.
+        on
+            "bound", or "estimate" to test the values themselves.
+
+        Returns
+        -------
+        Check
+            With ``passed``, and in ``rules`` the ``passed`` and ``reason`` of each.
+
+        Examples
+        --------
+        >>> import fourfold as ff
+        >>> check = ff.from_counts(tp=16, fp=5, fn=4, tn=75).check(at_least={"recall": 0.75})
+        >>> check.passed, check.rules[0].rows_needed
+        (False, 1100)
+        """
+        rules, result = read_rules(at_least, at_most, needed=True), self.result
+        on_bound = choice("on", on, ("bound", "estimate")) == "bound"
+        facts = (on_bound, result.data["rows"], result.problem.settings.confidence)
+        return Check(
+            [
+                judge(r, self[r.metric], *facts, result.problem.measure(r.metric).bounds)
+                for r in rules
+            ]
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the report as plain data, in the shape of its JSON."""
+        return self.result.to_dict()
+
+    def to_json(self) -> str:
+        """Give the report as strict JSON, in which NaN and infinity are null."""
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def to_markdown(self) -> str:
+        """Give the report as Markdown, fit for a pull-request comment."""
+        return as_markdown(blocks(self.result))
+
+    def __str__(self) -> str:
+        return as_text(blocks(self.result))
+
+    __repr__ = __str__

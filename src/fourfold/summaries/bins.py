@@ -1,0 +1,73 @@
+"""Outcomes in bins of predicted probability, for calibration."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.inputs.containers import Array
+from fourfold.inputs.rows import Rows
+from fourfold.kernels.sums import sum_bins
+from fourfold.kernels.threads import in_parallel, spans
+from fourfold.summaries.base import Summary, Term
+from fourfold.summaries.confusion import Outcomes
+from fourfold.summaries.means import BLOCK
+
+
+class Binned(NamedTuple):
+    """What a formula over bins reads. The last axis runs over the bins."""
+
+    weight: Any
+    happened: Any
+    """The weight of the rows whose event took place."""
+    expected: Any
+    """The weighted sum of the probabilities."""
+
+
+def events(rows: Rows) -> tuple[Array, Array]:
+    """Give each row's stated probability and outcome; for several classes, of being right."""
+    probability = rows.probability
+    if rows.truth.dtype.kind == "b":
+        return probability, rows.truth
+    if probability.ndim == 1:
+        return probability, rows.prediction == rows.truth
+    top = probability.argmax(axis=1)
+    return np.take_along_axis(probability, top[:, None], axis=1)[:, 0], top == rows.truth
+
+
+@dataclass(frozen=True, slots=True)
+class Bins(Summary):
+    """By group, bin and outcome: the weight, the squared weight and the weighted probability."""
+
+    table: Array
+
+    @classmethod
+    def build(cls, rows: Rows, term: Term) -> "Bins":
+        """Bin rows. `term` gives the rows to use and the number of bins."""
+        rows, bins = term(rows)
+        edges = np.r_[-1, np.arange(1, bins + 1) / bins]
+
+        def add_up(part: slice) -> Array:
+            table, share = np.zeros((rows.groups, bins, 2, 3)), rows.take(part)
+            width = share.score.size // len(share)
+            for small in spans(len(share), max(4 * BLOCK // width, 16), most=1 << 30):
+                block = share.take(small)
+                columns = (block.weight, block.square, block.group)
+                sum_bins(*events(block), *columns, edges, table)
+            return table
+
+        return cls(np.sum(in_parallel(add_up, spans(len(rows), 2 * BLOCK, most=8)), axis=0))
+
+    def merge(self, other: "Bins") -> "Bins":
+        """Give the summary of both sets of rows."""
+        return Bins(self.table + other.table)
+
+    def view(self) -> Binned:
+        table = self.table
+        return Binned(table[..., 0].sum(-1), table[..., 1, 0], table[..., 2].sum(-1))
+
+    def outcomes(self) -> Outcomes:
+        """Give the first group's bins as counts in which every row is flagged."""
+        cells = np.zeros((2, 4, self.table.shape[1]))
+        cells[:, :2] = self.table[0, :, ::-1, :2].transpose(2, 1, 0)
+        return Outcomes(cells[0], cells[1])

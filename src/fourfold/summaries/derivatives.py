@@ -1,0 +1,133 @@
+"""Differentiate any formula written with NumPy, by running it on values that remember."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from fourfold.inputs.containers import Array
+
+Pull = Callable[[Any], Any]
+
+# For each input: the slope in it, from the slope in the result, the result and the inputs.
+_RULES: dict[np.ufunc, tuple[Callable[..., Any], ...]] = {
+    np.add: (lambda g, *_: g, lambda g, *_: g),
+    np.subtract: (lambda g, *_: g, lambda g, *_: -g),
+    np.multiply: (lambda g, _, a, b: _times(g, b), lambda g, _, a, b: _times(g, a)),
+    np.true_divide: (lambda g, _, a, b: g / b, lambda g, out, a, b: _times(-g, out) / b),
+    np.negative: (lambda g, *_: -g,),
+    np.square: (lambda g, _, a: g * 2 * a,),
+    np.sqrt: (lambda g, out, _: g / (2 * out),),
+    np.log: (lambda g, _, a: g / a,),
+    np.log1p: (lambda g, _, a: g / (1 + a),),
+    np.exp: (lambda g, out, _: g * out,),
+    np.absolute: (lambda g, _, a: g * np.sign(a),),
+    np.maximum: (lambda g, _, a, b: g * (a >= b), lambda g, _, a, b: g * (a < b)),
+    np.minimum: (lambda g, _, a, b: g * (a <= b), lambda g, _, a, b: g * (a > b)),
+    np.power: (lambda g, _, a, b: g * b * a ** (b - 1), lambda g, out, a, b: g * out * np.log(a)),
+}
+
+
+def _times(slope: Any, factor: Any) -> Any:
+    return factor if type(slope) is float and slope == 1 else slope * factor
+
+
+class Traced(NDArrayOperatorsMixin):
+    """An array that knows how it was computed."""
+
+    __slots__ = ("parents", "slope", "tape", "value")
+
+    def __init__(self, value: Any, tape: list["Traced"], parents: Sequence[Any] = ()) -> None:
+        self.value, self.tape, self.parents = value, tape, parents
+        self.slope: Any = None
+        tape.append(self)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        options.pop("out", None)
+        if method != "__call__" or options:
+            return NotImplemented
+        values = [plain(item) for item in inputs]
+        out = ufunc(*values)
+        if out.dtype.kind != "f":
+            return out
+        rules = _RULES.get(ufunc) or [_numerical(ufunc, at) for at in range(len(inputs))]
+        pulls = [lambda g, rule=rule: rule(g, out, *values) for rule in rules]
+        return self._result(out, inputs, pulls)
+
+    def __array_function__(self, function: Any, _: Any, args: Any, options: Any) -> Any:
+        if function is np.where:
+            chosen, *sides = args
+            pulls = [lambda g: np.where(chosen, g, 0.0), lambda g: np.where(chosen, 0.0, g)]
+            return self._result(np.where(chosen, *map(plain, sides)), sides, pulls)
+        if function is np.clip and len(args) == 3:
+            return np.minimum(np.maximum(args[0], args[1]), args[2])
+        if function is np.sum:
+            return self.sum(*args[1:], **options)
+        return NotImplemented
+
+    def __bool__(self) -> bool:
+        raise TypeError("a traced formula cannot branch on a value")
+
+    def __getitem__(self, index: Any) -> "Traced":
+        def pull(slope: Any) -> Array:
+            full = np.zeros(self.value.shape)
+            full[index] = slope
+            return full
+
+        return self._result(self.value[index], [self], [pull])
+
+    def sum(self, axis: int = -1) -> "Traced":
+        """Add up along an axis."""
+        out = self.value.sum(axis)
+        pull = [lambda g: np.expand_dims(np.broadcast_to(g, out.shape), axis)]
+        return self._result(out, [self], pull)
+
+    def _result(self, out: Any, inputs: Sequence[Any], pulls: Sequence[Pull]) -> "Traced":
+        parents = [pair for pair in zip(inputs, pulls, strict=True) if isinstance(pair[0], Traced)]
+        return Traced(out, self.tape, parents)
+
+
+def plain(value: Any) -> Any:
+    """Give the array behind a value that may be traced."""
+    return value.value if isinstance(value, Traced) else value
+
+
+def _numerical(ufunc: np.ufunc, at: int) -> Callable[..., Any]:
+    def rule(slope: Any, _: Any, *values: Any) -> Any:
+        step = 1e-6 * np.where(values[at] == 0, 1.0, np.abs(values[at]))
+        up, down = ([*values[:at], values[at] + s, *values[at + 1 :]] for s in (step, -step))
+        return slope * (ufunc(*up) - ufunc(*down)) / (2 * step)
+
+    return rule
+
+
+def differentiate(formula: Any, view: Any, seed: Any = 1.0) -> tuple[Array, Any]:
+    """Give a formula's value, and its slope in each field of the named tuple that it reads.
+
+    Slopes broadcast to their field's shape, and are 0.0 for a field that is not used. `seed`
+    weighs the entries of the value; it may be a function of the value. A formula that leaves
+    NumPy's arithmetic raises TypeError or AttributeError.
+    """
+    tape: list[Traced] = []
+    leaves = [Traced(field, tape) for field in view]
+    with np.errstate(all="ignore"):
+        result = formula(type(view)(*leaves))
+        if isinstance(result, Traced):
+            result.slope = seed(result.value) if callable(seed) else seed
+        for node in reversed(tape):
+            for parent, pull in () if node.slope is None else node.parents:
+                slope = _shrunk(pull(node.slope), np.shape(node.value), np.shape(parent.value))
+                parent.slope = slope if parent.slope is None else parent.slope + slope
+    # Nodes and tape refer to each other; without this their arrays wait for the collector.
+    tape.clear()
+    return plain(result), type(view)(*(0.0 if x.slope is None else x.slope for x in leaves))
+
+
+def _shrunk(slope: Any, shape: tuple[int, ...], target: tuple[int, ...]) -> Any:
+    """Add up a slope over the axes along which its input was broadcast."""
+    if shape == target or len(shape) < len(target):
+        return slope
+    padded = (1,) * (len(shape) - len(target)) + target
+    axes = tuple(axis for axis, size in enumerate(padded) if size == 1 != shape[axis])
+    return np.broadcast_to(slope, shape).sum(axes).reshape(target)

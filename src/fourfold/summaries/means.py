@@ -1,0 +1,279 @@
+"""Centred sums of per-row terms: means of losses, and the moments of residuals."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from fourfold.inputs.containers import Array
+from fourfold.inputs.rows import Rows
+from fourfold.kernels.coding import order_of_codes
+from fourfold.kernels.sums import multiply_terms, sum_residuals, sum_terms
+from fourfold.kernels.threads import in_parallel, spans
+from fourfold.summaries.base import Detail, Smooth, Term, quotient, unbiased
+
+# Values in a block: enough to hide NumPy's overhead, few enough to stay in the cache.
+BLOCK = 1 << 15
+_RUN = 1 << 14
+
+
+class Averages(NamedTuple):
+    """What a formula over per-row terms reads."""
+
+    weight: Any
+    sums: Any
+    centres: Any
+
+    def mean_of(self, term: int) -> Any:
+        """Give the weighted mean of one of several terms."""
+        return self.centres[..., term] + self.sums[..., term] / _or_nan(self.weight)
+
+    @property
+    def mean(self) -> Any:
+        """The weighted mean of the term."""
+        return self.mean_of(0)
+
+
+class Residuals(NamedTuple):
+    """What a formula over squared errors reads. An error is prediction minus truth."""
+
+    weight: Any
+    errors: Any
+    truths: Any
+    error_squares: Any
+    truth_squares: Any
+    error_centre: Any
+    truth_centre: Any
+
+    @property
+    def mean_error(self) -> Any:
+        """The weighted mean of the errors."""
+        return self.error_centre + self.errors / _or_nan(self.weight)
+
+    @property
+    def mean_truth(self) -> Any:
+        """The weighted mean of the truth."""
+        return self.truth_centre + self.truths / _or_nan(self.weight)
+
+    @property
+    def rss(self) -> Any:
+        """The sum of squared errors."""
+        centre = self.error_centre
+        return self.error_squares + centre * (2 * self.errors + centre * self.weight)
+
+    @property
+    def error_spread(self) -> Any:
+        """The sum of squared deviations of the errors from their mean."""
+        return self.error_squares - self.errors * self.errors / _or_nan(self.weight)
+
+    @property
+    def truth_spread(self) -> Any:
+        """The sum of squared deviations of the truth from its mean."""
+        return self.truth_squares - self.truths * self.truths / _or_nan(self.weight)
+
+
+def _or_nan(weight: Any) -> Any:
+    return weight if isinstance(weight, float) and weight else np.where(weight == 0, np.nan, weight)
+
+
+@dataclass(frozen=True, slots=True)
+class _Centred(Smooth):
+    """For each group: centres, the weighted sums of 1 and of each centred term, and products.
+
+    The products of those with each other, times the squared weights, give variances.
+    """
+
+    centres: Array
+    sums: Array
+    products: Array | None
+    term: Term | None = None
+
+    def merge(self, other: Self) -> Self:
+        """Give the summary of both sets of rows."""
+        groups = len(self.sums)
+        return self.joined([self, other]).pooled(np.tile(np.arange(groups), 2), groups)
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        """Put the groups of several summaries one after another."""
+        centres, sums, products = (
+            None
+            if parts[0].products is None and name == "products"
+            else np.concatenate([getattr(part, name) for part in parts])
+            for name in ("centres", "sums", "products")
+        )
+        assert centres is not None and sums is not None
+        return cls(centres, sums, products, parts[0].term)
+
+    def pooled(self, owner: Array, groups: int) -> Self:
+        """Merge the groups into `groups` new ones; `owner` says where each goes."""
+
+        def total(values: Array) -> Array:
+            out = np.zeros((groups, *values.shape[1:]))
+            np.add.at(out, owner, values)
+            return out
+
+        weight, filled = self.sums[:, :1], self.sums[:, 0] > 0
+        # Averaging differences from one member keeps a constant exactly constant.
+        centres = np.zeros((groups, self.centres.shape[1]))
+        centres[owner[filled]] = self.centres[filled]
+        with np.errstate(all="ignore"):
+            centres += quotient(total(weight * (self.centres - centres[owner])), total(weight))
+            change, products = (self.centres - centres[owner]) * filled[:, None], self.products
+            if products is not None:
+                products = self._moved(products, change[:, None]).swapaxes(1, 2)
+                products = total(self._moved(products, change[:, None]))
+            return type(self)(centres, total(self._moved(self.sums, change)), products, self.term)
+
+    def _moved(self, sums: Array, change: Array) -> Array:
+        """Restate sums for terms that are each greater by `change`."""
+        moved = sums.copy()
+        moved[..., 1 : 1 + change.shape[-1]] += change * sums[..., :1]
+        return moved
+
+    def size(self) -> Array:
+        assert self.products is not None
+        return quotient(self.sums[:, 0] ** 2, self.products[:, 0, 0])
+
+    def degrees(self) -> Array:
+        return self.size() - 1
+
+    def variance(self, slope: Any) -> Array:
+        effects = self._effects(slope)
+        spread = np.einsum("ga,gab,gb->g", effects, self.products, effects)  # type: ignore[arg-type]
+        return np.maximum(spread, 0) * unbiased(self.size())
+
+    def influence(self, slope: Any, rows: Rows) -> Array:
+        effects = self._effects(slope)
+        if rows.cluster is None:
+            effects = effects * np.sqrt(unbiased(self.size()))[:, None]
+        out = np.empty(len(rows))
+
+        def fill(part: slice) -> None:
+            block = rows.take(part)
+            mine = np.atleast_2d(block.per_row(effects)).T
+            with np.errstate(all="ignore"):
+                terms = self._terms(block, np.atleast_2d(block.per_row(self.centres)).T)
+                out[part] = mine[0] + (mine[1:] * terms).sum(0)
+
+        in_parallel(fill, spans(len(rows), BLOCK, most=1 << 30))
+        return out
+
+    def _effects(self, slope: Any) -> Array:
+        """Give the slope in each sum, with the total weight held fixed."""
+        effects = np.empty(self.sums.shape)
+        self._arrange(slope, effects)
+        effects[:, 0] -= quotient((effects * self.sums).sum(1), self.sums[:, 0])
+        return effects
+
+    def _arrange(self, slope: Any, effects: Array) -> None:
+        effects[:, 0], effects[:, 1:] = slope.weight, slope.sums
+
+    def _terms(self, rows: Rows, centres: Array) -> Array:
+        assert self.term
+        return np.atleast_2d(self.term(rows)) - centres
+
+
+class Means(_Centred):
+    """The mean of a term that is computed for each row, or of several."""
+
+    __slots__ = ()
+
+    @classmethod
+    def build(cls, rows: Rows, term: Term, detail: Detail = Detail.VALUES) -> "Means":
+        """Add up `term`, which maps rows to a vector, or to a matrix with a row for each term."""
+
+        def add_up(block: Rows, cuts: Array) -> "Means":
+            with np.errstate(all="ignore"):
+                terms = np.ascontiguousarray(term(block), np.float64).reshape(-1, len(block))
+            runs, count = cuts.size - 1, len(terms)
+            centres, sums = np.empty((runs, count)), np.empty((runs, count + 1))
+            sum_terms(terms, block.weight, cuts, centres, sums)
+            return cls(centres, sums, _products(terms, block, cuts, centres, detail), term)
+
+        width = max(rows.truth.size, 0 if rows.score is None else rows.score.size) // len(rows)
+        return _in_blocks(rows, add_up, max(BLOCK // width, 16))
+
+    def view(self) -> Averages:
+        return Averages(self.sums[:, 0], self.sums[:, 1:], self.centres)
+
+
+class Moments(_Centred):
+    """The first two moments of the error and of the truth."""
+
+    __slots__ = ()
+
+    @classmethod
+    def build(cls, rows: Rows, detail: Detail = Detail.VALUES) -> "Moments":
+        """Add up the residuals of one output."""
+
+        def add_up(block: Rows, cuts: Array) -> "Moments":
+            centres, sums = np.empty((cuts.size - 1, 2)), np.empty((cuts.size - 1, 5))
+            sum_residuals(block.truth, block.prediction, block.weight, cuts, centres, sums)
+            if not detail:
+                return cls(centres, sums, None)
+            each = centres if cuts.size == 2 else np.repeat(centres, np.diff(cuts), axis=0)
+            with np.errstate(all="ignore"):
+                terms = cls._terms(block, each.T)
+            origin = np.zeros((len(sums), 4))
+            return cls(centres, sums, _products(terms, block, cuts, origin, detail))
+
+        # Nothing is allocated for each row unless variances are wanted, so blocks can be long.
+        return _in_blocks(rows, add_up, _RUN if detail else max(len(rows) // 16, 1 << 17))
+
+    def view(self) -> Residuals:
+        return Residuals(*self.sums.T, *self.centres.T)
+
+    def of_the_mean(self) -> "Moments":
+        """Give the moments of a model that always predicts the mean of the truth."""
+        view, zero = self.view(), np.zeros(len(self.sums))
+        sums = [view.weight, zero, view.truths, view.truth_spread, view.truth_squares]
+        return Moments(np.stack([zero, view.truth_centre], 1), np.stack(sums, 1), None)
+
+    def _moved(self, sums: Array, change: Array) -> Array:
+        moved = super()._moved(sums, change)
+        moved[..., 3:] += change * (2 * sums[..., 1:3] + change * sums[..., :1])
+        return moved
+
+    def _arrange(self, slope: Residuals, effects: Array) -> None:
+        for place, field in enumerate(slope[:5]):
+            effects[:, place] = field
+
+    @staticmethod
+    def _terms(rows: Rows, centres: Array) -> Array:
+        terms = np.empty((4, len(rows)))
+        np.subtract(rows.error, centres[0], out=terms[0])
+        np.subtract(rows.actual, centres[1], out=terms[1])
+        np.square(terms[:2], out=terms[2:])
+        return terms
+
+
+def _products(
+    terms: Array, block: Rows, cuts: Array, centres: Array, detail: Detail
+) -> Array | None:
+    if not detail:
+        return None
+    products = np.zeros((len(centres), len(terms) + 1, len(terms) + 1))
+    multiply_terms(terms, block.square, cuts, centres, products)
+    return products
+
+
+def _in_blocks(rows: Rows, add_up: Callable[[Rows, Array], Any], size: int) -> Any:
+    """Summarise blocks of rows on the pool, each cut into runs of one group, and pool the runs."""
+    if rows.group is None and len(rows) < 2 * min(size, _RUN):
+        return add_up(rows, np.array([0, len(rows)]))
+    order = None if rows.group is None else order_of_codes(rows.group, rows.groups)
+
+    def summarise(part: slice) -> tuple[Any, Array]:
+        block = rows.take(part if order is None else order[part])
+        starts = np.arange(0, max(len(block) - _RUN + 1, 1), _RUN)
+        if block.group is None:
+            owner = np.zeros(starts.size, np.int32)
+        else:
+            starts = np.union1d(starts, np.flatnonzero(np.diff(block.group)) + 1)
+            owner = block.group[starts]
+        return add_up(block, np.append(starts, len(block))), owner
+
+    parts, owners = zip(*in_parallel(summarise, spans(len(rows), size, most=1 << 30)), strict=True)
+    return parts[0].joined(list(parts)).pooled(np.concatenate(owners), rows.groups)

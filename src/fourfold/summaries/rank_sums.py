@@ -1,0 +1,199 @@
+"""Sums of a term over the steps of a ranking, with each row's effect on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.inputs.containers import Array
+from fourfold.inputs.rows import Rows
+from fourfold.kernels.threads import in_parallel
+from fourfold.kernels.walk import pull_back, spread_over_rows
+from fourfold.summaries.base import Detail, Smooth, Term, quotient, unbiased
+from fourfold.summaries.derivatives import differentiate
+from fourfold.summaries.ranking import Ranking, Steps, Stretch
+
+
+class Ranked(NamedTuple):
+    """What a formula over ranked scores reads."""
+
+    total: Any
+    """The term, added up over the steps; for a term marked `greatest`, its maximum."""
+    positives: Any
+    negatives: Any
+
+
+def greatest(function: Any) -> Any:
+    """Mark a term whose maximum over the steps is wanted instead of its sum."""
+    function.greatest = True
+    return function
+
+
+class Partial(NamedTuple):
+    """A term over some segments of a walk. Partials of neighbouring score ranges join."""
+
+    total: Array
+    moments: Any = None
+    """As `pull_back` fills them."""
+    class_slopes: Any = None
+    """The slope of each segment's total in the weight of all negatives and all positives."""
+
+
+@dataclass(frozen=True, slots=True)
+class RankSums(Smooth):
+    """A term's total in each group. Other arrays have a last axis for negatives and positives."""
+
+    total: Array
+    weight: Array
+    square: Any = None
+    mean_effect: Any = None
+    effect_spread: Any = None
+    effects: Any = None
+    """Each row's effect on the total."""
+
+    def view(self) -> Ranked:
+        return Ranked(self.total, self.weight[:, 1], self.weight[:, 0])
+
+    def class_sizes(self) -> Array:
+        """Give the effective number of negatives and of positives."""
+        return quotient(self.weight**2, self.square)
+
+    def size(self) -> Array:
+        return self.class_sizes().min(axis=1)
+
+    def variance(self, slope: Ranked) -> Array:
+        scale, direct = self._slopes(slope)
+        mean = scale * self.mean_effect + direct
+        spread = scale**2 * self.effect_spread + self.square * mean**2
+        return (spread * unbiased(self.class_sizes())).sum(axis=1)
+
+    def influence(self, slope: Ranked, rows: Rows) -> Array:
+        scale, direct = self._slopes(slope)
+        factor = np.sqrt(unbiased(self.class_sizes())) if rows.cluster is None else np.ones((1, 2))
+        run = rows.truth.view(np.uint8) if rows.group is None else 2 * rows.group + rows.truth
+        return (scale * factor).take(run) * self.effects + (direct * factor).take(run)
+
+    def _slopes(self, slope: Ranked) -> tuple[Array, Array]:
+        scale, direct = np.empty((len(self.total), 1)), np.empty(self.weight.shape)
+        scale[:, 0], direct[:, 1], direct[:, 0] = slope
+        return scale, direct
+
+
+def sum_steps(ranking: Ranking, terms: Sequence[Term], detail: Detail) -> list[RankSums]:
+    """Add up several terms in one walk."""
+    totals, stretches = ranking.class_totals(), ranking.stretches()
+    effects = [np.empty(ranking.scores.size) if detail == Detail.INFLUENCE else None for _ in terms]
+    walked = in_parallel(
+        lambda stretch: walk_terms(ranking, stretch, totals, terms, detail, effects), stretches
+    )
+    summaries = []
+    for term, partials, local in zip(terms, zip(*walked, strict=True), effects, strict=True):
+        summary, keep, lift = combine(term, partials, totals)
+        if local is not None:
+            segments = np.concatenate([stretch.segments for stretch in stretches])
+            by_row = np.empty(local.size)
+            spread_over_rows(local, segments, keep, lift, ranking.rows, by_row)
+            summary = replace(summary, effects=by_row)
+        summaries.append(summary)
+    return summaries
+
+
+def walk_terms(
+    ranking: Ranking,
+    stretch: Stretch,
+    totals: Array,
+    terms: Sequence[Term],
+    detail: Detail,
+    effects: Sequence[Array | None],
+) -> list[Partial]:
+    """Take one stretch. `totals` has each group's negatives and positives, here or elsewhere."""
+    table, ends = ranking.walk(stretch, ranking.masses())
+    if not detail:
+        steps = steps_of(table, ends, totals[stretch.group])
+        return [Partial(total_of(term, term(steps), ends)) for term in terms]
+    squares = counts = table
+    if ranking.weight is not None:
+        if ranking.square is not ranking.weight:
+            squares = ranking.walk(stretch, ranking.masses(squared=True))[0]
+        if detail == Detail.INFLUENCE:
+            counts = ranking.walk(stretch, (None, 1))[0]
+    steps = steps_of(table, ends, totals[stretch.group])
+    return [
+        _differentiated(term, steps, ends, squares[2:], counts[2:], stretch.segments, local)
+        for term, local in zip(terms, effects, strict=True)
+    ]
+
+
+def steps_of(table: Array, ends: Array, totals: Array) -> Steps:
+    """Give a walk's table the class totals of each step's segment."""
+    if ends.size == 1:
+        return Steps(table[0], table[1], table[2], table[3], totals[0, 1], totals[0, 0])
+    negatives, positives = totals.T.repeat(np.diff(ends, prepend=0), axis=1)
+    return Steps(table[0], table[1], table[2], table[3], positives, negatives)
+
+
+def _is_greatest(term: Term) -> bool:
+    return hasattr(term.function, "greatest")
+
+
+def total_of(term: Term, values: Array, ends: Array) -> Array:
+    """Reduce a term's values over the steps of each segment."""
+    join = np.maximum if _is_greatest(term) else np.add
+    if ends.size == 1:
+        return join.reduce(values, keepdims=True)
+    return join.reduceat(values, np.append(0, ends[:-1]))
+
+
+def _differentiated(
+    term: Term,
+    steps: Steps,
+    ends: Array,
+    squares: Array,
+    counts: Array,
+    segments: Array,
+    effects: Array | None,
+) -> Partial:
+    def at_the_top(values: Array) -> Array:
+        lengths = np.diff(ends, prepend=0)
+        tops = np.flatnonzero(values == total_of(term, values, ends).repeat(lengths))
+        seed = np.zeros(values.size)
+        seed[tops[tops.searchsorted(ends - lengths)]] = 1
+        return seed
+
+    values, slope = differentiate(term, steps, at_the_top if _is_greatest(term) else 1.0)
+    slopes, moments = np.empty((4, values.size)), np.empty((4, ends.size, 2))
+    slopes[0], slopes[1], slopes[2], slopes[3] = slope[:4]
+    pull_back(slopes, squares, counts, segments, ends, effects, moments)
+    class_slopes = np.empty((ends.size, 2))
+    for side, field in enumerate((slope.negatives, slope.positives)):
+        if ends.size > 1:
+            field = np.add.reduceat(np.broadcast_to(field, values.shape), np.append(0, ends[:-1]))
+        class_slopes[:, side] = field
+    return Partial(total_of(term, values, ends), moments, class_slopes)
+
+
+def combine(term: Term, partials: Sequence[Partial], totals: Array) -> tuple[RankSums, Any, Any]:
+    """Join segments: one for each group, or else one group's from the highest score down.
+
+    Also gives, for each segment, the factor and the addend that make its effects final.
+    """
+    total = partials[0].total if len(partials) == 1 else np.concatenate([p.total for p in partials])
+    chained, peak = total.size > len(totals), _is_greatest(term)
+    joined = (total.max if peak else total.sum)(keepdims=True) if chained else total
+    if partials[0].moments is None:
+        return RankSums(joined, totals), None, None
+    square, mean, spread, carried = np.concatenate([p.moments for p in partials], axis=1)
+    lift = np.concatenate([p.class_slopes for p in partials])
+    keep = np.ones((total.size, 1))
+    if not chained:
+        return RankSums(joined, totals, square, mean + lift, spread), keep, lift
+    if peak:
+        keep[np.arange(total.size) != total.argmax()] = 0
+    later = np.zeros(lift.shape)
+    (keep * carried)[:0:-1].cumsum(axis=0, out=later[-2::-1])
+    lift = later + (keep * lift).sum(axis=0)
+    mean, all_squares = keep * mean + lift, square.sum(axis=0, keepdims=True)
+    overall = quotient((square * mean).sum(axis=0, keepdims=True), all_squares)
+    spread = (keep * spread + square * (mean - overall) ** 2).sum(axis=0, keepdims=True)
+    return RankSums(joined, totals, all_squares, overall, spread), keep, lift

@@ -1,0 +1,172 @@
+"""Scores sorted within each class, and the steps that a falling threshold takes through them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.inputs.containers import Array
+from fourfold.inputs.rows import Rows
+from fourfold.kernels.ordering import gather, sort_in_place, sorted_with_rows
+from fourfold.kernels.sums import sum_runs
+from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.walk import split_by_class, walk
+from fourfold.summaries.base import quotient
+
+# Positives in one stretch of the walk: its steps stay in the cache, and memory stays flat.
+_STRETCH = 1 << 14
+
+
+class Steps(NamedTuple):
+    """What a term over ranked scores reads, at each distinct score that a positive has."""
+
+    tp: Any
+    """Positives at or above the score."""
+    fp: Any
+    new_tp: Any
+    """Positives exactly at the score."""
+    new_fp: Any
+    positives: Any
+    negatives: Any
+
+    def at_prevalence(self, prevalence: float) -> "Steps":
+        """Restate the counts for as many cases with this share of positives."""
+        everyone = self.positives + self.negatives
+        positives, negatives = prevalence * everyone, (1 - prevalence) * everyone
+        up, down = quotient(positives, self.positives), quotient(negatives, self.negatives)
+        return Steps(
+            self.tp * up, self.fp * down, self.new_tp * up, self.new_fp * down, positives, negatives
+        )
+
+
+class Stretch(NamedTuple):
+    """A part of the walk. Each segment lies in one group; see `kernels.walk.walk`."""
+
+    segments: Array
+    above: Array
+    group: Array
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    """Scores in rising order within runs: each group's negatives, then its positives."""
+
+    scores: Array
+    bounds: Array
+    """Where each run starts, and where the last one stops."""
+    weight: Array | None = None
+    square: Array | None = None
+    """Each score's sum of squared weights, if that is not its weight squared."""
+    rows: Array | None = None
+    """The row of each score, if that was asked for."""
+
+    @classmethod
+    def build(cls, rows: Rows, numbered: bool = False) -> "Ranking":
+        """Sort binary rows."""
+        if rows.weight is None and rows.group is None and not numbered:
+            return cls.of_scores(rows.score, rows.truth)
+        runs = rows.truth.view(np.uint8)
+        if rows.group is None:
+            negatives = len(rows) - np.count_nonzero(runs)
+            bounds = np.array([0, negatives, len(rows)])
+        else:
+            runs = 2 * rows.group + runs
+            bounds = np.append(0, np.bincount(runs, minlength=2 * rows.groups).cumsum())
+        scores, order = sorted_with_rows(rows.score, runs)
+        ranking = cls(scores, bounds, rows=order).weighted_as(rows)
+        return ranking if numbered else replace(ranking, rows=None)
+
+    @classmethod
+    def of_scores(cls, scores: Array, positive: Array) -> "Ranking":
+        """Sort unweighted scores, moving values and no indexes."""
+        out, parts = np.empty(scores.size, scores.dtype), spans(scores.size, 1 << 15)
+        counts = [int(np.count_nonzero(positive[part])) for part in parts]
+        negatives = scores.size - sum(counts)
+
+        def split(at: int) -> None:
+            part, before = parts[at], sum(counts[:at])
+            split_by_class(
+                scores[part], positive[part], part.start - before, negatives + before, out
+            )
+
+        in_parallel(split, range(len(parts)))
+        sort_in_place([out[:negatives], out[negatives:]])
+        return cls(out, np.array([0, negatives, scores.size]))
+
+    def weighted_as(self, rows: Rows) -> "Ranking":
+        """Give the scores the weights of these rows, without sorting again."""
+        if rows.weight is None:
+            return self
+        assert self.rows is not None
+        square = weight = gather(rows.weight, self.rows)
+        if rows.sampled and rows.frequency is not None:
+            square = gather(rows.square, self.rows)
+        return replace(self, weight=weight, square=None if rows.frequency is None else square)
+
+    @property
+    def groups(self) -> int:
+        """How many groups there are."""
+        return self.bounds.size // 2
+
+    def masses(self, squared: bool = False) -> tuple[Array | None, int]:
+        """Give an array and the power of it that is each score's weight, or squared weight."""
+        if squared and self.square is not None:
+            return self.square, 1
+        return self.weight, 2 if squared else 1
+
+    def totals(self, starts: Array, stops: Array, squared: bool = False) -> Array:
+        """Give the weight, or squared weight, of the scores in each range of places."""
+        values, power = self.masses(squared)
+        if values is None:
+            return (stops - starts).astype(np.float64)
+        out = np.empty(starts.shape)
+        sum_runs(values, starts.ravel(), stops.ravel(), power, out.reshape(-1))
+        return out
+
+    def class_totals(self, squared: bool = False) -> Array:
+        """Give each group's negatives and positives."""
+        return self.totals(self.bounds[:-1], self.bounds[1:], squared).reshape(-1, 2)
+
+    def whole(self) -> Stretch:
+        """Give the walk through every group as one stretch."""
+        bounds, groups = self.bounds, self.groups
+        segments = bounds.repeat(2)[1:-1].reshape(groups, 4)
+        return Stretch(segments, np.zeros((groups, 2)), np.arange(groups))
+
+    def stretches(self) -> list[Stretch]:
+        """Cut the walk into parts that can be taken apart, from the highest score down."""
+        if self.scores.size < 2 * _STRETCH:
+            return [self.whole()]
+        if self.groups > 1:
+            whole = self.whole()
+            work = (whole.segments[:, 3] - whole.segments[:, 2] + 1).cumsum() // _STRETCH
+            cuts = np.flatnonzero(np.diff(work)) + 1
+            return list(map(Stretch, *(np.split(part, cuts) for part in whole)))
+        _, middle, end = self.bounds
+        negatives, positives = self.scores[:middle], self.scores[middle:]
+        # Cuts at negatives too share the work out where positives are few.
+        marks = np.union1d(positives[_STRETCH::_STRETCH], negatives[16 * _STRETCH :: 16 * _STRETCH])
+        low = np.r_[middle, negatives.searchsorted(marks[::-1]), 0]
+        high = np.r_[end, middle + positives.searchsorted(marks[::-1]), middle]
+        segments = np.stack([low[1:], low[:-1], high[1:], high[:-1]], axis=1)
+        above = np.zeros((len(segments), 2))
+        self.totals(segments[:-1, ::2], segments[:-1, 1::2]).cumsum(axis=0, out=above[1:])
+        group = np.zeros(1, np.int64)
+        return [
+            Stretch(segments[at : at + 1], above[at : at + 1], group) for at in range(len(above))
+        ]
+
+    def walk(
+        self, stretch: Stretch, masses: tuple[Array | None, int], thresholds: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Give the table of steps of `kernels.walk.walk`, and where each segment's steps end."""
+        segments = stretch.segments
+        if thresholds is not None:
+            room = thresholds.size
+        elif len(segments) == 1:
+            room = segments[0, 3] - segments[0, 2] + 1
+        else:
+            room = (segments[:, 3] - segments[:, 2] + 1).sum()
+        steps, ends = np.empty((5, room)), np.empty(len(segments), np.int64)
+        walk(self.scores, *masses, segments, stretch.above, steps, ends, thresholds)
+        return steps[:, : ends[-1]], ends

@@ -1,0 +1,198 @@
+"""Counts and costs as the threshold falls, and what a report keeps in order to draw them."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.errors import InputError
+from fourfold.inputs.containers import Array
+from fourfold.inputs.rows import Rows
+from fourfold.kernels.coding import order_of_codes
+from fourfold.kernels.ordering import gather
+from fourfold.summaries.confusion import Counts, Outcomes
+from fourfold.summaries.means import Averages
+from fourfold.summaries.ranking import Ranking, Stretch
+
+
+class Points(NamedTuple):
+    """What happens at some thresholds, from the highest down."""
+
+    thresholds: Array
+    counts: Counts
+    costs: Counts | None = None
+    """The total cost of the rows in each cell, were they mistakes."""
+
+    def cost_view(self) -> Averages:
+        """Give what the formulas for costs by row read."""
+        assert self.costs
+        sums = np.stack(
+            np.broadcast_arrays(self.costs.fn, self.costs.fp, self.counts.positives), -1
+        )
+        return Averages(self.counts.total, sums, np.zeros(3))
+
+
+@dataclass(frozen=True, slots=True)
+class Sweep:
+    """A ranking of one group, with each sorted score's cluster and weighted cost of a mistake."""
+
+    ranking: Ranking
+    cost: Array | None = None
+    cluster: Array | None = None
+
+    @classmethod
+    def build(
+        cls, rows: Rows, ranking: Ranking | None = None, costs: tuple[float, float] = (1, 1)
+    ) -> "Sweep":
+        """Sort binary rows, unless `ranking` will do. `costs` stand in for a missing column."""
+        priced = rows.cost_fp is not None or rows.cost_fn is not None
+        numbered = priced or rows.cluster is not None
+        if ranking is None or (numbered and ranking.rows is None):
+            ranking = Ranking.build(rows.unsliced(), numbered)
+        cost = cluster = None
+        if priced:
+            pairs = zip((rows.cost_fp, rows.cost_fn), costs, strict=True)
+            alarm, miss = (fixed if column is None else column for column, fixed in pairs)
+            cost = np.where(rows.truth, miss, alarm) * (1.0 if rows.weight is None else rows.weight)
+        if ranking.rows is not None:
+            cost, cluster = (
+                None if x is None else gather(x, ranking.rows) for x in (cost, rows.cluster)
+            )
+        return cls(ranking, cost, cluster)
+
+    def only(self, wanted: Array) -> "Sweep":
+        """Keep the sorted scores that are marked."""
+        ranking = self.ranking
+        scores, weight, cost = (
+            None if x is None else x[wanted] for x in (ranking.scores, ranking.weight, self.cost)
+        )
+        assert scores is not None
+        bounds = np.array([0, np.count_nonzero(wanted[: ranking.bounds[1]]), scores.size])
+        return Sweep(Ranking(scores, bounds, weight), cost)
+
+    def priced(self) -> Ranking | None:
+        """Give the ranking with costs for weights."""
+        return None if self.cost is None else replace(self.ranking, weight=self.cost, square=None)
+
+    def everywhere(self) -> Points:
+        """Give the points at every distinct score."""
+        thresholds, counts = every_step(self.ranking)
+        priced = self.priced()
+        return Points(thresholds, counts, every_step(priced)[1] if priced else None)
+
+    def at(self, thresholds: Array) -> Points:
+        """Give the points at these thresholds, which must fall."""
+        priced = self.priced()
+        costs = _counts_at(priced, thresholds) if priced else None
+        return Points(thresholds, _counts_at(self.ranking, thresholds), costs)
+
+    def outcomes(self, points: Points) -> Outcomes:
+        """Give counts with their squared weights, which intervals take."""
+        weight = np.array(points.counts)
+        if self.ranking.square is self.ranking.weight:
+            return Outcomes(weight, weight)
+        return Outcomes(weight, np.array(_counts_at(self.ranking, points.thresholds, True)))
+
+    def clustered_variance(self, thresholds: Array, effects: Array) -> tuple[Array, Array]:
+        """Total the cells' effects within clusters at each threshold, and add up the squares.
+
+        Also gives each cluster's weight. A cluster's total is linear in its TP, FP, positives and
+        negatives, so running sums of their products serve all thresholds in one pass.
+        """
+        assert self.cluster is not None
+        ranking, size = self.ranking, self.cluster.size
+        falling = np.argsort(-ranking.scores, kind="stable")
+        cluster, positive = self.cluster[falling], falling >= ranking.bounds[1]
+        weight = np.ones(size) if ranking.weight is None else ranking.weight[falling]
+        gains = np.array([weight * positive, weight * ~positive])
+        totals = np.array([np.bincount(cluster, gain) for gain in gains])
+        order, running = order_of_codes(cluster, totals.shape[1]), np.empty((2, size))
+        running[:, order] = gains[:, order].cumsum(axis=1)
+        running -= (totals.cumsum(axis=1) - totals)[:, cluster]
+        after, before = (np.r_[x, totals[:, cluster]] for x in (running, running - gains))
+        flagged = np.searchsorted(-ranking.scores[falling], -thresholds, side="right")
+        tp, fp, fn, tn = effects
+        factors, variance = (tp - fn, fp - tn, fn, tn), np.zeros(thresholds.size)
+        for a, b in combinations_with_replacement(range(4), 2):
+            start = totals[a - 2] @ totals[b - 2] if a >= 2 else 0.0
+            products = np.append(start, after[a] * after[b] - before[a] * before[b]).cumsum()
+            variance += (1 + (a != b)) * factors[a] * factors[b] * products[flagged]
+        return np.maximum(variance, 0), totals.sum(axis=0)
+
+
+def every_step(
+    ranking: Ranking, stretch: Stretch | None = None, totals: Any = None
+) -> tuple[Array, Counts]:
+    """Give the distinct scores of a stretch, falling, and the counts at each."""
+    stretch = stretch or ranking.whole()
+    first_negative, negatives_end, first_positive, positives_end = stretch.segments[0]
+    thresholds = np.empty(negatives_end - first_negative + positives_end - first_positive + 1)
+    steps, _ = ranking.walk(stretch, ranking.masses(), thresholds)
+    negatives, positives = steps[1::-1, -1] if totals is None else totals
+    tp, fp = steps[:2, :-1]
+    fn, tn = positives - tp, negatives - fp
+    if ranking.weight is not None and totals is not None:
+        # These totals were added up in another order, which leaves dust in an empty cell.
+        fn[fn < 1e-13 * positives], tn[tn < 1e-13 * negatives] = 0, 0
+    return thresholds[: tp.size], Counts(tp, fp, fn, tn)
+
+
+def _counts_at(ranking: Ranking, thresholds: Array, squared: bool = False) -> Counts:
+    sides = []
+    for start, stop in zip(ranking.bounds[:2], ranking.bounds[1:], strict=True):
+        scores = ranking.scores[start:stop]
+        with np.errstate(over="ignore"):
+            # In the scores' own type, to spare a copy of them; rounded up, to keep "at or above".
+            cuts = thresholds.astype(scores.dtype)
+            cuts = np.where(cuts < thresholds, np.nextafter(cuts, np.inf), cuts)
+        places = np.r_[stop, start + scores.searchsorted(cuts), start]
+        sides.append(ranking.totals(places[1:], places[:-1], squared).cumsum())
+    fp, tp = sides
+    return Counts(tp[:-1], fp[:-1], tp[-1] - tp[:-1], fp[-1] - fp[:-1])
+
+
+class Kept:
+    """One model's rows and sorted scores, held by a report for tables and figures on request.
+
+    The rows are the caller's own arrays, not copies, so they are checked before each use.
+    """
+
+    def __init__(
+        self, rows: Rows | None, ranking: Ranking | None = None, costs: tuple[float, float] = (1, 1)
+    ) -> None:
+        self._rows, self._costs = rows, costs
+        self._sample = self._take_sample()
+        self._ranking = ranking
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether `rows` can answer. Rows that came in batches are not kept."""
+        return self._rows is not None
+
+    def rows(self) -> Rows:
+        """Give the rows."""
+        if self._rows is None:
+            raise InputError("This takes the rows themselves, which this report did not keep.")
+        if self._take_sample() != self._sample:
+            raise InputError(
+                "The arrays behind this report have changed since it was made. Ask for its curves "
+                "and figures first, or evaluate copies."
+            )
+        return self._rows
+
+    def sweep(self) -> Sweep:
+        """Give the sweep of binary scores, sorting them if no metric has."""
+        rows = self._rows
+        extras = () if rows is None else (rows.cluster, rows.cost_fp, rows.cost_fn)
+        if self._ranking and all(extra is None for extra in extras):
+            return Sweep(self._ranking)
+        sweep = Sweep.build(self.rows(), self._ranking, self._costs)
+        self._ranking = sweep.ranking
+        return sweep
+
+    def _take_sample(self) -> list[bytes]:
+        if (rows := self._rows) is None:
+            return []
+        columns = (rows.truth, rows.prediction, rows.score, rows.weight, rows.cost_fp, rows.cost_fn)
+        return [x[:: x.size // 4096 + 1].tobytes() for x in columns if x is not None]

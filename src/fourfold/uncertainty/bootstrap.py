@@ -1,0 +1,164 @@
+"""The bootstrap, for any metric. Nothing is sorted twice, and resamples are not kept."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from fourfold.catalog import Measure
+from fourfold.inputs.containers import Array
+from fourfold.inputs.rows import Rows
+from fourfold.inputs.settings import Settings
+from fourfold.kernels.threads import in_parallel
+from fourfold.kernels.walk import redraw
+from fourfold.summaries.building import Builder, Need
+from fourfold.summaries.confusion import Confusion, Outcomes
+from fourfold.summaries.rank_sums import Ranked, steps_of, total_of
+from fourfold.summaries.ranking import Ranking
+from fourfold.uncertainty.bounds import tails
+from fourfold.uncertainty.intervals import Interval
+
+Draw = Callable[[np.random.Generator, int], list[Array]]
+"""Gives each measure's values in so many resamples, along a first axis."""
+
+_ROUND = 25
+_TABLED_COUNTS = 32
+
+
+def resample(
+    measures: Sequence[Measure],
+    summaries: dict[Need, Any],
+    builder: Builder | None,
+    settings: Settings,
+) -> list[Array]:
+    """Give each measure's value in each resample and group.
+
+    Counts and ranks of independent, equally weighted rows are drawn from their summary, at a cost
+    that does not grow with the rows. Otherwise the rows, or whole clusters, get new weights.
+    """
+    rows = builder.rows if builder else None
+    plain = rows is None or (rows.cluster is None and rows.group is None and not rows.sampled)
+    ways: dict[Any, list[Measure]] = {}
+    for measure in measures:
+        quick = (
+            plain and measure.need.layout == "whole" and measure.need.kind in (Confusion, Ranking)
+        )
+        ways.setdefault(measure.need.kind if quick else Rows, []).append(measure)
+    values: dict[Measure, Array] = {}
+    for way, some in ways.items():
+        if way is Confusion:
+            draw = _of_counts(some, summaries[some[0].need])
+        else:
+            assert builder
+            ranking = builder.ranking if way is Ranking else None
+            draw = _of_ranks(some, ranking) if ranking else of_rows([(builder, some)])
+        values.update(zip(some, run(draw, settings), strict=True))
+    return [values[measure] for measure in measures]
+
+
+def run(draw: Draw, settings: Settings) -> list[Array]:
+    """Draw in rounds that each have their own seed, so that threads do not change the result."""
+    resamples, seed = settings.n_resamples, settings.random_state
+
+    def one_round(start: int) -> list[Array]:
+        with np.errstate(all="ignore"):
+            return draw(np.random.default_rng([seed, start]), min(_ROUND, resamples - start))
+
+    rounds = in_parallel(one_round, range(0, resamples, _ROUND))
+    return [np.concatenate(parts) for parts in zip(*rounds, strict=True)]
+
+
+def of_rows(models: Sequence[tuple[Builder, Sequence[Measure]]]) -> Draw:
+    """Draw rows or clusters with replacement. Every model sees the same resample."""
+    rows = models[0][0].rows
+
+    def weights(generator: np.random.Generator) -> Array:
+        if rows.cluster is None and rows.frequency is not None:
+            cases = rows.frequency.sum()
+            times = generator.multinomial(round(cases), rows.frequency / cases) / rows.frequency
+        elif rows.cluster is None:
+            times = np.bincount(generator.integers(len(rows), size=len(rows)), minlength=len(rows))
+        else:
+            count = int(rows.cluster.max()) + 1
+            times = np.bincount(generator.integers(count, size=count), minlength=count)[
+                rows.cluster
+            ]
+        return times * (1.0 if rows.weight is None else rows.weight)
+
+    def draw(generator: np.random.Generator, count: int) -> list[Array]:
+        drawn = []
+        for _ in range(count):
+            weight, values = weights(generator), []
+            for builder, measures in models:
+                built = builder.build([measure.need for measure in measures], weight)
+                values += [measure.formula(built[measure.need].view()) for measure in measures]
+            drawn.append(values)
+        return [np.array(values) for values in zip(*drawn, strict=True)]
+
+    return draw
+
+
+def _of_counts(measures: Sequence[Measure], summary: Outcomes | Confusion) -> Draw:
+    cells = summary.weight.ravel()
+
+    def draw(generator: np.random.Generator, count: int) -> list[Array]:
+        drawn = generator.multinomial(round(cells.sum()), cells / cells.sum(), count) * 1.0
+        if isinstance(summary, Outcomes):
+            view = Outcomes(drawn.T, drawn.T).view()
+        else:
+            true, predicted = np.tile(summary.true, count), np.tile(summary.predicted, count)
+            group, weight = np.arange(count).repeat(cells.size), drawn.ravel()
+            view = Confusion(group, true, predicted, weight, weight, count, summary.classes).view()
+        return [np.reshape(measure.formula(view), (count, 1)) for measure in measures]
+
+    return draw
+
+
+@cache
+def _poisson_tables() -> tuple[Array, Array]:
+    """For each small mean: its cumulative distribution in 32 bits, and where to start looking."""
+    means, outcomes = np.arange(_TABLED_COUNTS)[:, None], np.arange(1, 128)
+    chances = np.exp(-means) * np.c_[np.ones(_TABLED_COUNTS), np.cumprod(means / outcomes, axis=1)]
+    limits = np.round(chances.cumsum(axis=1) * 2.0**32).astype(np.int64)
+    starts = np.arange(1024) << 22
+    return limits, (limits[:, None] <= starts[:, None]).sum(axis=2).astype(np.uint8)
+
+
+def _of_ranks(measures: Sequence[Measure], ranking: Ranking) -> Draw:
+    """Give each run of equal labels a Poisson count, as giving each of its rows one would."""
+    table, ends = ranking.walk(ranking.whole(), ranking.masses())
+    counts = np.minimum(table, _TABLED_COUNTS).astype(np.uint8)
+    large = np.nonzero(counts[2:] == _TABLED_COUNTS)
+    means, words = table[2:][large], np.count_nonzero(counts[2:]) // 2 + 1
+    terms = {measure.need.term: None for measure in measures if measure.need.term}
+
+    def draw(generator: np.random.Generator, count: int) -> list[Array]:
+        steps, totals = np.empty(table.shape), np.empty((count, 2))
+        sums = {term: np.empty(count) for term in terms}
+        for at in range(count):
+            steps[2:][large] = generator.poisson(means)
+            bits = generator.bit_generator.random_raw(words).view(np.uint32)
+            redraw(counts, bits, *_poisson_tables(), steps)
+            totals[at] = steps[1::-1, -1]
+            view = steps_of(steps, ends, totals[at : at + 1])
+            for term, out in sums.items():
+                out[at] = total_of(term, term(view), ends)[0]
+        views = {term: Ranked(out, totals[:, 1], totals[:, 0]) for term, out in sums.items()}
+        return [m.formula(views[m.need.term])[:, None] for m in measures if m.need.term]
+
+    return draw
+
+
+def percentiles(values: Array, confidence: float) -> Interval:
+    """Give the percentile interval of the resamples in which the metric is defined."""
+    ordered, defined = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    places = np.multiply.outer(tails(confidence), defined + 1) - 1
+    # Rounding outwards keeps the coverage, and never mixes a finite value with an infinite one.
+    places[::2], places[1::2] = np.floor(places[::2] + 1e-9), np.ceil(places[1::2] - 1e-9)
+    places = np.clip(places, 0, np.maximum(defined - 1, 0)).astype(np.intp)
+    with np.errstate(all="ignore"):
+        deviations = values - np.nansum(values, axis=0) / defined
+        stderr = np.sqrt(np.nansum(deviations**2, axis=0) / (defined - 1))
+    stderr = np.where(np.isinf(values).any(axis=0), np.nan, stderr)
+    return Interval(np.take_along_axis(ordered, places, axis=0), stderr, "bootstrap")

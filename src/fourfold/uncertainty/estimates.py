@@ -1,0 +1,198 @@
+"""Values of measures with their intervals, for the whole data set or for each slice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.catalog import Measure
+from fourfold.catalog.undefined import Remarks, with_remarks
+from fourfold.errors import counted, listed
+from fourfold.inputs.containers import Array
+from fourfold.inputs.rows import Rows
+from fourfold.inputs.settings import Settings
+from fourfold.result import Estimate
+from fourfold.summaries.base import Detail, Smooth
+from fourfold.summaries.building import Builder, Need
+from fourfold.summaries.confusion import Confusion
+from fourfold.uncertainty.bootstrap import percentiles, resample
+from fourfold.uncertainty.intervals import Interval, closed_form
+from fourfold.uncertainty.linear import slope_of, spread_of
+
+_NO_SPREAD = "no interval: the rows show no spread from which to estimate one"
+_NOT_KEPT = "no interval: it takes the rows themselves, which were not kept"
+
+
+@dataclass(slots=True)
+class Evidence:
+    """Summaries to measure, with the builder that has their rows if those are still at hand."""
+
+    summaries: dict[Need, Any]
+    builder: Builder | None = None
+    unit: float = 1.0
+    """What a weight of 1 stands for."""
+    sampled: bool = False
+
+    @classmethod
+    def of_rows(
+        cls,
+        rows: Rows,
+        needs: Sequence[Need],
+        settings: Settings,
+        unit: float = 1.0,
+        by_row: bool = False,
+    ) -> "Evidence":
+        """Summarise rows in the detail that intervals take; `by_row` keeps each row's effect."""
+        detail = Detail.VALUES
+        if settings.interval:
+            detail = Detail.INFLUENCE if by_row or rows.cluster is not None else Detail.VARIANCE
+        builder = Builder(rows, detail)
+        return cls(builder.build(needs), builder, unit, rows.sampled)
+
+    @classmethod
+    def of_summary(
+        cls, need: Need, summary: Any, rows: Rows | None, unit: float = 1.0
+    ) -> "Evidence":
+        """Wrap one summary, with its rows if its variance takes them."""
+        return cls({need: summary}, None if rows is None else Builder(rows), unit)
+
+    @property
+    def rows(self) -> Rows | None:
+        """The rows, if they are at hand."""
+        return self.builder.rows if self.builder else None
+
+
+class Estimates(NamedTuple):
+    """One measure in each group."""
+
+    value: Array
+    remarks: Remarks
+    interval: Interval | None = None
+    no_interval: str | None = None
+    undefined_resamples: Array | None = None
+
+    def bounds(self) -> Array:
+        """Give low, high and the one-sided bounds along the first axis; NaN if there are none."""
+        return self.interval.bounds if self.interval else np.full((4, *self.value.shape), np.nan)
+
+    def overall(self, columns: Sequence[Any] = ()) -> Estimate:
+        """Give the first group's estimate. `columns` names what an average may have left out."""
+        value, reason = float(self.value[0]), self.no_interval
+        skipped = self.remarks.skipped
+        if not np.isfinite(value):
+            reasons = (text for where, text in self.remarks.reasons if np.any(where))
+            reason = next(reasons, "the numbers are too large to compute with")
+            reason = reason if np.isnan(value) else f"infinite: {reason}"
+        elif skipped is not None and skipped.any():
+            left_out = [columns[at] for at in np.flatnonzero(skipped).tolist()]
+            reason = f"the average skips {listed(left_out, most=5)}, for which it is undefined"
+        if not self.interval or np.isnan(value):
+            return Estimate(value, reason=reason)
+        low, high, floor, ceiling = self.interval.bounds[:, 0].tolist()
+        if np.isnan(low) or np.isnan(high):
+            return Estimate(value, reason=reason or _NO_SPREAD)
+        if reason is None and self.undefined_resamples is not None and self.undefined_resamples[0]:
+            failed = counted(int(self.undefined_resamples[0]), "resample")
+            reason = f"the interval leaves out {failed} in which it is undefined"
+        stderr, method = float(self.interval.stderr[0]), self.interval.method
+        return Estimate(value, low, high, stderr, method, reason, floor, ceiling)
+
+
+def value_of(measure: Measure, view: Any) -> tuple[Array, Remarks]:
+    """Run a formula, and keep rounding error from taking it out of its range."""
+    try:
+        value, remarks = with_remarks(measure.formula, view)
+    except (TypeError, ValueError):
+        if np.ndim(view[0]) != 1 or measure.need.term:
+            raise
+        # A user's formula that branches, or calls `math`, takes one group at a time.
+        each = [with_remarks(measure.formula, type(view)(*one)) for one in zip(*view, strict=True)]
+        value, remarks = [one[0] for one in each], each[0][1]
+    value = np.atleast_1d(np.asarray(value, np.float64))
+    if not measure.metric.total:
+        low, high = measure.bounds
+        near = (value > low - 1e-9) & (value < high + 1e-9)
+        value = np.where(near, np.minimum(np.maximum(value, low), high), value)
+    return value, remarks
+
+
+def has_interval(measure: Measure) -> bool:
+    """Tell whether a valid interval exists. If not, the metric's `interval` says why."""
+    return measure.metric.interval in ("auto", "delong", "bootstrap")
+
+
+def estimate(
+    measures: Sequence[Measure], evidence: Evidence, settings: Settings
+) -> dict[str, Estimates]:
+    """Give each measure's values, with the intervals that the settings ask for."""
+    found = {measure.name: _in_closed_form(measure, evidence, settings) for measure in measures}
+    drawn = [m for m in measures if _is_resampled(m, found[m.name], evidence, settings)]
+    resamples = resample(drawn, evidence.summaries, evidence.builder, settings) if drawn else []
+    for measure, values in zip(drawn, resamples, strict=True):
+        found[measure.name] = _bootstrapped(found[measure.name], values, measure, settings)
+    if evidence.unit != 1:
+        for measure in measures:
+            if measure.metric.total:
+                found[measure.name] = _scaled(found[measure.name], evidence.unit)
+    return found
+
+
+def _in_closed_form(measure: Measure, evidence: Evidence, settings: Settings) -> Estimates:
+    summary = evidence.summaries[measure.need]
+    value, remarks = value_of(measure, summary.view())
+    if not settings.interval:
+        return Estimates(value, remarks)
+    if not has_interval(measure):
+        return Estimates(value, remarks, None, f"no interval: {measure.metric.interval}")
+    with np.errstate(all="ignore"):
+        smooth = isinstance(summary, Smooth) and (
+            measure.metric.interval != "bootstrap" or evidence.builder
+        )
+        slope = slope_of(measure, summary) if smooth else None
+        spread = None if slope is None else spread_of(summary, slope, evidence.rows)
+        if spread is None:
+            return Estimates(value, remarks, None, _NOT_KEPT)
+        interval = closed_form(measure, summary, value, slope, spread, settings.confidence)
+    return Estimates(value, remarks, interval._replace(method=interval.method + _design(evidence)))
+
+
+def _is_resampled(
+    measure: Measure, found: Estimates, evidence: Evidence, settings: Settings
+) -> bool:
+    """Resample on request, and where there is no closed form; without rows, only plain counts."""
+    if not (settings.interval and has_interval(measure)):
+        return False
+    counts = measure.need == Need(Confusion) and not evidence.sampled and found.value.size == 1
+    wanted = "bootstrap" in (settings.interval, measure.metric.interval) or not found.interval
+    return wanted and (counts or evidence.builder is not None)
+
+
+def _design(evidence: Evidence) -> str:
+    if evidence.rows is not None and evidence.rows.cluster is not None:
+        return ", clustered"
+    return ", weighted" if evidence.sampled else ""
+
+
+def _bootstrapped(
+    result: Estimates, values: Array, measure: Measure, settings: Settings
+) -> Estimates:
+    interval = percentiles(values, settings.confidence)
+    bounds, value = interval.bounds, result.value
+    # Resamples of a perfect result are all perfect, which says nothing about new rows.
+    stuck = ~(bounds[1] - bounds[0] > 1e-14 * np.abs(value))
+    if stuck.any():
+        bounds = np.where(stuck, result.bounds(), bounds)
+        if stuck.all() and result.interval:
+            interval = result.interval
+    bounds[::2], bounds[1::2] = np.minimum(bounds[::2], value), np.maximum(bounds[1::2], value)
+    interval = interval._replace(bounds=np.clip(bounds, *measure.bounds))
+    return Estimates(value, result.remarks, interval, None, np.isnan(values).sum(axis=0))
+
+
+def _scaled(result: Estimates, unit: float) -> Estimates:
+    interval = result.interval
+    with np.errstate(over="ignore"):
+        if interval:
+            interval = Interval(interval.bounds * unit, interval.stderr * unit, interval.method)
+        return result._replace(value=result.value * unit, interval=interval)

@@ -1,0 +1,126 @@
+"""Closed-form intervals for any formula over a smooth summary."""
+
+from math import isfinite
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.catalog import Measure
+from fourfold.catalog.undefined import with_remarks
+from fourfold.inputs.containers import Array
+from fourfold.summaries.base import Smooth, quotient
+from fourfold.summaries.confusion import Confusion, Counts, Outcomes
+from fourfold.summaries.rank_sums import RankSums
+from fourfold.uncertainty.bounds import (
+    beside_one_limit,
+    critical_values,
+    newcombe,
+    on_logit_scale,
+    wilson,
+)
+from fourfold.uncertainty.linear import Spread
+
+
+class Interval(NamedTuple):
+    """Low, high and the two one-sided bounds along the first axis, for each group."""
+
+    bounds: Array
+    stderr: Array
+    method: str
+
+
+def closed_form(
+    measure: Measure, summary: Smooth, value: Array, slope: Any, spread: Spread, confidence: float
+) -> Interval:
+    """Give the interval around `value`. Where the variance is zero, it still has a width."""
+    low, high = measure.bounds
+    bounded = isfinite(high - low)
+    stderr = np.sqrt(spread.variance)
+    scale = high - low if bounded else np.abs(value)
+    # No spread was seen, or too few rows were there to see one.
+    flat = ~(stderr > 1e-14 * scale)
+    z = critical_values(confidence, spread.degrees, value.ndim)
+    method = "wilson" if measure.proportion else "linearisation"
+    if bounded:
+        share = (value - low) / scale
+        flat |= (share <= 0) | (share >= 1)
+        if flat.any():
+            z = np.where(flat, critical_values(confidence, None, value.ndim), z)
+        if measure.metric.interval == "delong":
+            bounds, method = _of_area(summary, share, stderr / scale, z, flat, spread)
+        else:
+            size = share * (1 - share) / (stderr / scale) ** 2
+            if flat.any() or (measure.proportion and spread.degrees is not None):
+                rows_seen = _size(measure, summary, slope)
+                size = np.minimum(size, rows_seen) if measure.proportion else size
+                size = np.where(flat, rows_seen / spread.crowding, size)
+            bounds = wilson(share, size, z)
+        bounds = low + scale * bounds
+    else:
+        bounds = np.where(flat, np.nan, beside_one_limit(value, stderr, z, measure.bounds))
+    if isinstance(summary, Outcomes) and not measure.proportion and not summary.weight.all():
+        z = critical_values(confidence, None, value.ndim)
+        bounds = _with_empty_cells(
+            measure, summary, value, np.where(flat, value, bounds), z, spread
+        )
+    bounds = np.clip(bounds, low, high)
+    return Interval(np.where(np.isnan(value), np.nan, bounds), stderr, method)
+
+
+def _of_area(
+    summary: Smooth, area: Array, stderr: Array, z: Array, flat: Array, spread: Spread
+) -> tuple[Array, str]:
+    bounds = on_logit_scale(area, stderr, z)
+    if not flat.any():
+        return bounds, "delong"
+    sizes = summary.class_sizes().T if isinstance(summary, RankSums) else [summary.size()] * 2
+    negatives, positives = (np.maximum(size / spread.crowding, 1)[flat] for size in sizes)
+    bounds[:, flat] = newcombe(area[flat], negatives, positives, z[:, flat])
+    return bounds, "newcombe" if flat.all() else "delong"
+
+
+def _size(measure: Measure, summary: Smooth, slope: Any) -> Array:
+    """Give the effective number of rows that a value with no spread rests on."""
+    if isinstance(summary, Outcomes) and measure.proportion:
+        weight, square = (
+            parts_of(measure, Counts(*x))[1] for x in (summary.weight, summary.square)
+        )
+        return quotient(weight**2, square)
+    if isinstance(summary, RankSums):
+        return summary.class_sizes()[:, 1]
+    if isinstance(summary, Confusion) and not measure.proportion:
+        # As many rows as would make the worst single mistake cost its share of the range.
+        _, fp, fn, tn = np.broadcast_arrays(*slope, summary.view().tp)[:4]
+        harm = np.abs(fn - tn).max(-1) + np.abs(fp - tn).max(-1)
+        typical = np.bincount(summary.group, summary.weight, summary.groups) / summary.size()
+        return np.minimum(np.ptp(measure.bounds) / (harm * typical), summary.size())
+    return summary.size()
+
+
+def parts_of(measure: Measure, view: Any) -> tuple[Array, Array]:
+    """Give the numerator and the denominator of a proportion."""
+    parts = with_remarks(measure.formula, view)[1].last_ratio
+    if parts is None:
+        raise TypeError(f"{measure.name} is marked as a proportion but does not call ratio()")
+    return parts
+
+
+def _with_empty_cells(
+    measure: Measure, summary: Outcomes, value: Array, bounds: Array, z: Array, spread: Spread
+) -> Array:
+    """Widen bounds to what the formula gives if an empty cell had held z² rows.
+
+    A cell with no rows adds nothing to the variance, though its rate is not known to be zero.
+    For a proportion, z² rows is exactly Wilson's bound.
+    """
+    weight, square = summary.weight, summary.square
+    overall = square.sum(0) / weight.sum(0)
+    for cell in range(4):
+        # The other cell of the same true class shows what its rows weigh.
+        twin = (cell + 2) % 4
+        typical = np.where(weight[twin] > 0, square[twin] / weight[twin], overall)
+        counts = list(np.broadcast_to(weight[:, None], (4, *bounds.shape)))
+        counts[cell] = np.where(weight[cell] == 0, z * z * typical * spread.crowding, weight[cell])
+        moved = np.broadcast_to(measure.formula(Counts(*counts)), bounds.shape)
+        bounds = np.where(z > 0, np.fmax(bounds, moved), np.fmin(bounds, moved))
+    return np.where(np.isnan(value), np.nan, bounds)

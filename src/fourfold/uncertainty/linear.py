@@ -1,0 +1,65 @@
+"""Variances by linearisation: each row's effect on a formula, summed by cluster and squared."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.catalog import Measure
+from fourfold.inputs.containers import Array
+from fourfold.inputs.rows import Rows
+from fourfold.kernels.coding import factorize
+from fourfold.summaries.base import Smooth, quotient, unbiased
+from fourfold.summaries.derivatives import differentiate
+
+
+class Spread(NamedTuple):
+    """A variance for each group, and its degrees of freedom where they are not infinite."""
+
+    variance: Array
+    degrees: Array | None = None
+    crowding: Any = 1.0
+    """By how much the variance would grow if all rows of a cluster were alike."""
+
+
+def slope_of(measure: Measure, summary: Smooth) -> Any:
+    """Give a formula's derivative in each field of the view; None if it cannot be traced."""
+    try:
+        slope = differentiate(measure.formula, summary.view())[1]
+    except (TypeError, AttributeError, ValueError):
+        return None
+    # NaN is left only where a column is undefined, and the formula did not use it.
+    return type(slope)(*(np.where(field == field, field, 0.0) for field in slope))
+
+
+def spread_of(summary: Smooth, slope: Any, rows: Rows | None) -> Spread | None:
+    """Give a formula's variance; None if that takes rows which were not kept."""
+    if rows is None or rows.cluster is None:
+        variance = summary.variance(slope)
+        if variance is not None:
+            return Spread(variance, summary.degrees())
+    if rows is None:
+        return None
+    return spread_of_effects(summary.influence(slope, rows), rows, summary.degrees())
+
+
+def spread_of_effects(effects: Array, rows: Rows, degrees: Array | None = None) -> Spread:
+    """Give the variance of the weighted sum of these effects, in each group."""
+    if rows.cluster is None:
+        return Spread(rows.but(weight=rows.square).total(effects * effects), degrees)
+    unit, owner = units_of(rows)
+
+    def squared_totals(values: Array | None) -> Array:
+        return np.bincount(owner, np.bincount(unit, values, owner.size) ** 2.0, rows.groups)
+
+    weighted = effects if rows.weight is None else effects * rows.weight
+    clusters = np.bincount(owner, np.bincount(unit, minlength=owner.size) > 0, rows.groups)
+    crowding = quotient(squared_totals(rows.weight), rows.but(weight=rows.square).total())
+    return Spread(squared_totals(weighted) * unbiased(clusters), clusters - 1, crowding)
+
+
+def units_of(rows: Rows) -> tuple[Array, Array]:
+    """Give each row's unit, which is its cluster within its group, and each unit's group."""
+    if rows.group is None:
+        return rows.cluster, np.zeros(int(rows.cluster.max()) + 1, np.intp)
+    unit, keys = factorize(rows.cluster.astype(np.int64) * rows.groups + rows.group)
+    return unit, keys % rows.groups

@@ -1,0 +1,131 @@
+"""Rules such as "recall at least 0.9", and whether a report passes them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import ceil, inf, isfinite, isnan, log10
+from typing import Any, NamedTuple
+
+from fourfold.catalog import canonical
+from fourfold.errors import InputError, figure, option
+from fourfold.inputs.settings import number
+from fourfold.result import Estimate, Table
+
+
+class Rule(NamedTuple):
+    """A limit on one metric."""
+
+    metric: str
+    at_least: bool
+    limit: float
+
+    def __str__(self) -> str:
+        return f"{self.metric} {'>=' if self.at_least else '<='} {self.limit:g}"
+
+    def shortfall(self, value: Any) -> Any:
+        """Give how far a value is on the wrong side, less what rounding can explain."""
+        gap = self.limit - value if self.at_least else value - self.limit
+        return gap - 1e-12 * abs(self.limit)
+
+
+def read_rules(
+    at_least: Mapping[str, float] | None, at_most: Mapping[str, float] | None, needed: bool = False
+) -> list[Rule]:
+    """Check the rules that a user gave; with `needed`, there must be one."""
+    rules = []
+    for keyword, given in (("at_least", at_least), ("at_most", at_most)):
+        if given is not None and not isinstance(given, Mapping):
+            raise InputError(f'{keyword} maps metrics to limits, as in {{"recall": 0.9}}.')
+        for name, limit in (given or {}).items():
+            checked = number(keyword, limit, f"a finite number for {name}", -inf)
+            rules.append(
+                Rule(canonical(getattr(name, "name", name)), keyword == "at_least", checked)
+            )
+    if needed and not rules:
+        raise InputError(f"Give a rule to check, with {option('at_least')} or {option('at_most')}.")
+    return rules
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """How one rule fared. `bound` is the number that was tested."""
+
+    rule: str
+    metric: str
+    limit: float
+    estimate: float
+    bound: float
+    passed: bool
+    reason: str
+    rows_needed: int | None = None
+    """Roughly how many rows would pass, if only the size of the test set stands in the way."""
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """The verdicts on a set of rules. It is true if all of them pass."""
+
+    rules: list[Verdict]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every rule passes."""
+        return all(verdict.passed for verdict in self.rules)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        return "\n".join(
+            f"{'PASS' if v.passed else 'FAIL'} {v.rule}: {v.reason}" for v in self.rules
+        )
+
+    def table(self) -> Table:
+        """Give a row for each rule."""
+        return {name: [getattr(v, name) for v in self.rules] for name in Verdict.__slots__}
+
+
+def judge(
+    rule: Rule,
+    found: Estimate,
+    on_bound: bool,
+    rows: int,
+    confidence: float,
+    bounds: tuple[float, float],
+) -> Verdict:
+    """Test one rule on the one-sided confidence bound, or else on the estimate."""
+    value = found.value
+    bound = (found.floor if rule.at_least else found.ceiling) if on_bound else value
+    side = f"{confidence * 100:g}% {'lower' if rule.at_least else 'upper'} bound"
+    passed, needed = bool(rule.shortfall(bound) <= 0), None
+    if isnan(value):
+        reason = f"{rule.metric} is undefined: {found.reason}"
+    elif rule.shortfall(value) > 0:
+        reason = f"the estimate itself, {figure(value)}, misses"
+    elif isnan(bound):
+        why = found.reason or "no interval was computed"
+        reason = f"there is no bound to test ({why}); pass {option('on', 'estimate')}"
+    elif passed:
+        reason = f"the estimate is {figure(value)}"
+        reason += f" and its {side} is {figure(bound)}" if on_bound else ""
+    else:
+        reason = (
+            f"the estimate, {figure(value)}, meets it but its {side}, {figure(bound)}, does not"
+        )
+        needed = _rows_needed(rows, value, bound, rule.limit, bounds)
+        reason += ": the test set is too small" if needed else ""
+        reason += f"; about {needed:,} rows would do" if needed else ", and no number of rows would"
+    return Verdict(str(rule), rule.metric, rule.limit, value, bound, passed, reason, needed)
+
+
+def _rows_needed(
+    rows: int, value: float, bound: float, limit: float, bounds: tuple[float, float]
+) -> int | None:
+    """Scale the rows by the square of the margins, with Wilson's variance in a bounded range."""
+    if abs(value - limit) <= 1e-12 * abs(limit) or not isfinite(value - bound):
+        return None
+    factor, (low, high) = ((value - bound) / (value - limit)) ** 2, bounds
+    if isfinite(high - low) and low < bound < high:
+        factor *= (limit - low) * (high - limit) / ((bound - low) * (high - bound))
+    needed = max(rows * factor, rows + 1)
+    step = 10 ** max(int(log10(needed)) - 1, 0)
+    return int(ceil(needed / step) * step)
