@@ -121,7 +121,7 @@ def _same_keys(left: Any, right: Any) -> bool:
 
 def extremes(values: Array) -> tuple[float, float]:
     """Give the least and the greatest value; both are NaN if any value is."""
-    if values.size < _CACHED:
+    if values.size < 4 * _CACHED:
         return float(values.min()), float(values.max())
     blocks = spans(len(values), max(1, _CACHED * len(values) // values.size), most=1 << 30)
     ends = np.array(in_parallel(lambda part: (values[part].min(), values[part].max()), blocks))

@@ -84,7 +84,7 @@ def is_whole(values: Array) -> bool:
     def whole(part: slice) -> bool:
         return not (np.floor(values[part]) < values[part]).any()
 
-    return whole(slice(256)) and all(in_parallel(whole, spans(len(values), 1 << 15, 1 << 30)))
+    return whole(slice(64)) and all(in_parallel(whole, spans(len(values), 1 << 15, 1 << 30)))
 
 
 def in_order(labels: Iterable[Any]) -> list[Any]:

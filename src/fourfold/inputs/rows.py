@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.inputs.containers import Array
+from fourfold.kernels.sums import total_by_code
 
 _PER_ROW = (
     "truth",
@@ -158,7 +159,7 @@ class Rows:
         if self.weight is not None:
             values = self.weight if values is None else values * self.weight
         if self.group is not None:
-            return np.bincount(self.group, values, self.groups).astype(np.float64)
+            return total_by_code(self.group, values, self.groups)
         return np.array([len(self) if values is None else values.sum(dtype=np.float64)], np.float64)
 
     def per_row(self, by_group: Array) -> Any:

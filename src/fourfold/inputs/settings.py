@@ -50,7 +50,7 @@ class Settings:
         """Make settings of users' values, or say which one is wrong."""
         usable = {
             name: _CHECKS[name](name, value)
-            for name, value in given.items()
+            for name, value in sorted(given.items())
             if value is not _DEFAULTS[name]
         }
         if usable.get("fpr_range") and usable.get("tpr_range"):
@@ -69,7 +69,7 @@ def number(
     name: str, value: Any, wanted: str, low: float = 0, high: float = inf, closed: bool = False
 ) -> float:
     """Check a number that lies between `low` and `high`; `closed` admits `low` too."""
-    real = isinstance(value, Real) and not isinstance(value, bool)
+    real = isinstance(value, float | Real) and not isinstance(value, bool)
     if not real or not (low < value < high or (closed and value == low)):
         raise _refuse(name, wanted, value)
     return float(value)

@@ -43,8 +43,9 @@ class Arguments:
 
     def named_in(self, frame: Frame | None) -> "Arguments":
         """Check and expand the names, and recognise usual ones for what was left out."""
-        found = replace(self)
+        found = self
         if frame is not None:
+            found = replace(self)
             for keyword in ("y_true", *_SINGLE, "by", "find_errors"):
                 setattr(found, keyword, expand(getattr(self, keyword), keyword, frame))
             found.y_pred = [expand(model, "y_pred", frame) for model in self.y_pred]
@@ -133,7 +134,9 @@ def needs_text(labels: Sequence[Column]) -> list[int]:
 def split_costs(cost_fp: Any, cost_fn: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     """Give the costs that are numbers, which are settings, and those that are columns."""
     costs = {"cost_fp": cost_fp, "cost_fn": cost_fn}
-    fixed = {name: cost for name, cost in costs.items() if isinstance(cost, Real)}
+    fixed = {
+        name: cost for name, cost in costs.items() if cost is not None and isinstance(cost, Real)
+    }
     return fixed, {name: cost for name, cost in costs.items() if name not in fixed}
 
 

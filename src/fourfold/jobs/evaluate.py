@@ -17,6 +17,9 @@ from fourfold.result import Result
 from fourfold.summaries.sweep import Kept
 from fourfold.uncertainty.estimates import Evidence
 
+_SETTINGS = frozenset(Settings.__slots__) - {"interval"}
+_COLUMNS = frozenset(("y_true", "sample_weight", "frequency", "cluster", "by", "find_errors"))
+
 
 def evaluate(
     y_true: Any = None,
@@ -116,18 +119,13 @@ def evaluate(
 
 def understand(keywords: dict[str, Any]) -> tuple[Arguments, Frame | None, Settings]:
     """Sort a job's keywords into its columns, its table and its settings. Others are ignored."""
-    fixed, columns = split_costs(keywords.get("cost_fp"), keywords.get("cost_fn"))
-    plain = {
-        name: keywords[name]
-        for name in Settings.__slots__
-        if name in keywords and name not in columns
-    }
-    settings = Settings.checked(**plain | fixed)
-    arguments = Arguments(keywords.get("y_true"), **columns)
-    for name in ("sample_weight", "frequency", "cluster", "by", "find_errors"):
-        setattr(arguments, name, keywords.get(name))
-    for name in ("y_pred", "y_score"):
-        setattr(arguments, name, [] if keywords.get(name) is None else [keywords[name]])
+    given = {name: value for name, value in keywords.items() if value is not None}
+    fixed, costs = split_costs(given.pop("cost_fp", None), given.pop("cost_fn", None))
+    plain = {name: given[name] for name in given.keys() & _SETTINGS}
+    settings = Settings.checked(**plain, **fixed, interval=keywords["interval"])
+    columns = {name: given[name] for name in given.keys() & _COLUMNS}
+    models: dict[str, Any] = {name: [given[name]] for name in given.keys() & ("y_pred", "y_score")}
+    arguments = Arguments(**columns, **models, **costs)
     data = keywords.get("data")
     return arguments, None if data is None else open_frame(data), settings
 

@@ -42,8 +42,7 @@ def add_slices(
     keys: Table = {"slice": labels}
     for name, values in zip(problem.slices.names, problem.slices.keys, strict=True):
         keys[f"{name}_" if name in table or name in keys else name] = values
-    places = order.tolist()
-    keys = {name: [values[at] for at in places] for name, values in keys.items()}
+    keys = {name: np.fromiter(x, object, order.size)[order].tolist() for name, x in keys.items()}
     result.tables["slices"] = keys | {name: column[order] for name, column in table.items()}
     result.tables["spread"] = _spread(found)
     if problem.task.kind == "binary" and problem.counts_need in sliced.summaries:
@@ -58,8 +57,10 @@ def _worst_first(badness: Array, keys: tuple[list[Any], ...]) -> Array:
     """Order slices by badness, undefined ones last, and equal ones by name."""
     ranks = []
     for values in reversed(keys):
-        rank = {value: at for at, value in enumerate(in_order(values))}
-        ranks.append(np.fromiter(map(rank.__getitem__, values), np.int64, len(values)))
+        if set(map(type, values)) != {int} or max(map(abs, values)) >= 2**63:
+            rank = {value: at for at, value in enumerate(in_order(values))}
+            values = [rank[value] for value in values]
+        ranks.append(np.array(values))
     return np.lexsort((*ranks, -badness))
 
 

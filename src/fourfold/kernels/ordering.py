@@ -11,7 +11,8 @@ from fourfold.kernels.threads import in_parallel, spans, thread_count
 
 Array = NDArray[Any]
 
-_WORTH_SHARING = 1 << 16
+# Below this, waking a thread costs more than it saves.
+_WORTH_SHARING = 1 << 18
 _WORTH_PACKING = 1 << 11
 _SHORT_RUN = 32
 
@@ -23,10 +24,10 @@ def sort_in_place(arrays: Sequence[Array]) -> None:
         for array in arrays:
             array.sort()
         return
-    share = max(total // thread_count(), _WORTH_SHARING)
+    share = max(total // thread_count(), _WORTH_SHARING // 2)
 
     def sort(array: Array) -> None:
-        shares = round(array.size / share + 0.3)
+        shares = round(array.size / share + 0.2)
         if shares < 2:
             array.sort()
             return
@@ -59,7 +60,7 @@ def sorted_with_rows(values: Array, groups: Array | None = None) -> tuple[Array,
         order = np.lexsort((values,) if groups is None else (values, groups))
         return values[order], order
 
-    parts = spans(size, 1 << 15)
+    parts = spans(size)
     ends = np.array(in_parallel(lambda part: (values[part].min(), values[part].max()), parts))
     low, high = (int(_rank(np.float64(end))) for end in (ends.min(), ends.max()))
     shift = max((high - low).bit_length() - value_bits, 0)
@@ -81,7 +82,7 @@ def sorted_with_rows(values: Array, groups: Array | None = None) -> tuple[Array,
 def gather(values: Array, rows: Array) -> Array:
     """Give ``values[rows]``, fetched on every core."""
     out = np.empty(rows.size, values.dtype)
-    in_parallel(lambda part: _fetch(values, rows[part], 62, out[part]), spans(rows.size, 1 << 15))
+    in_parallel(lambda part: _fetch(values, rows[part], 62, out[part]), spans(rows.size))
     return out
 
 

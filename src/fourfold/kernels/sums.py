@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.kernels.compiler import exact_step, step, summing_kernel
+from fourfold.kernels.compiler import exact_step, kernel, summing_kernel
 
 Array = NDArray[Any]
 
 _HEAD = 64
-_TILE = 512
 
 
 @exact_step
@@ -31,17 +30,6 @@ def _centre(values: Array, minus: Array | None, weight: Array | None) -> float:
         mass += w
     centre = first + total / np.float64(mass)
     return centre if abs(centre) < np.inf else 0.0
-
-
-@step
-def _add_products(tile: Array, size: int, square: Array | None, products: Array) -> None:
-    for a in range(tile.shape[0]):
-        for b in range(a + 1):
-            total = 0.0
-            for i in range(size):
-                total += tile[a, i] * tile[b, i] * (1.0 if square is None else square[i])
-            products[a, b] += total
-            products[b, a] = products[a, b]
 
 
 @summing_kernel
@@ -68,18 +56,22 @@ def multiply_terms(
     terms: Array, square: Array | None, cuts: Array, centres: Array, products: Array
 ) -> None:
     """For each run, add up the products of 1 and the centred terms, times the squared weights."""
-    tile = np.ones((terms.shape[0] + 1, _TILE))
     for run in range(cuts.size - 1):
-        for start in range(cuts[run], cuts[run + 1], _TILE):
-            stop = min(start + _TILE, cuts[run + 1])
-            for k in range(terms.shape[0]):
-                values, centre = terms[k][start:stop], centres[run, k]
-                for i in range(values.size):
-                    tile[k + 1, i] = values[i] - centre
-            if square is None:
-                _add_products(tile, stop - start, None, products[run])
-            else:
-                _add_products(tile, stop - start, square[start:stop], products[run])
+        start, stop = cuts[run], cuts[run + 1]
+        for a in range(terms.shape[0]):
+            for b in range(a + 1):
+                left, right = terms[a][start:stop], terms[b][start:stop]
+                left_centre, right_centre = centres[run, a], centres[run, b]
+                mass = total = product = 0.0
+                for i in range(left.size):
+                    q = 1.0 if square is None else square[np.uint64(start + i)]
+                    x = q * _less(left[i], left_centre)
+                    mass += q
+                    total += x
+                    product += x * _less(right[i], right_centre)
+                products[run, 0, 0] = mass
+                products[run, 0, a + 1] = products[run, a + 1, 0] = total
+                products[run, a + 1, b + 1] = products[run, b + 1, a + 1] = product
 
 
 @summing_kernel
@@ -110,6 +102,57 @@ def sum_residuals(
         centres[run, 0], centres[run, 1] = error_centre, truth_centre
         sums[run, 0], sums[run, 1], sums[run, 2] = mass, errors, truths
         sums[run, 3], sums[run, 4] = error_squares, truth_squares
+
+
+@summing_kernel
+def multiply_residuals(
+    truth: Array,
+    prediction: Array,
+    square: Array | None,
+    cuts: Array,
+    centres: Array,
+    products: Array,
+) -> None:
+    """As `multiply_terms`, for the terms of `sum_residuals`: 1, e, d, e² and d²."""
+    for run in range(cuts.size - 1):
+        start, stop = cuts[run], cuts[run + 1]
+        actual, predicted = truth[start:stop], prediction[start:stop]
+        error_centre, truth_centre = centres[run, 0], centres[run, 1]
+        # Named after their powers of e and d.
+        m00 = m10 = m01 = m20 = m11 = m02 = m30 = m21 = m12 = m03 = m40 = m22 = m04 = 0.0
+        for i in range(actual.size):
+            q = 1.0 if square is None else square[np.uint64(start + i)]
+            y = np.float64(actual[i])
+            e = _less(_less(np.float64(predicted[i]), y), error_centre)
+            d = _less(y, truth_centre)
+            ee, dd = q * e * e, q * d * d
+            m00, m10, m01, m11 = m00 + q, m10 + q * e, m01 + q * d, m11 + q * e * d
+            m20, m30, m21, m40 = m20 + ee, m30 + ee * e, m21 + ee * d, m40 + ee * e * e
+            m02, m03, m12, m04 = m02 + dd, m03 + dd * d, m12 + dd * e, m04 + dd * d * d
+            m22 += ee * d * d
+        table = (
+            (m00, m10, m01, m20, m02),
+            (m10, m20, m11, m30, m12),
+            (m01, m11, m02, m21, m03),
+            (m20, m30, m21, m40, m22),
+            (m02, m12, m03, m22, m04),
+        )
+        for a in range(5):
+            for b in range(5):
+                products[run, a, b] = table[a][b]
+
+
+def total_by_code(codes: Array, values: Array | None, size: int) -> Array:
+    """Add up values, or count rows, by codes below `size`."""
+    totals = np.zeros(size)
+    _total_by_code(codes, None if values is None else np.asarray(values, np.float64), totals)
+    return totals
+
+
+@kernel
+def _total_by_code(codes: Array, values: Array | None, totals: Array) -> None:
+    for i in range(codes.size):
+        totals[np.uint64(codes[i])] += 1.0 if values is None else values[i]
 
 
 @summing_kernel

@@ -13,16 +13,35 @@ _STRIDE = 8
 
 
 @kernel
-def split_by_class(
-    scores: Array, positive: Array, negatives_at: int, positives_at: int, out: Array
-) -> None:
-    """Copy scores to `out`, each class from its own starting place, without a branch."""
-    low, high = np.uint64(negatives_at), np.uint64(positives_at)
+def count_below(scores: Array, positive: Array, side: int, pivot: float) -> int:
+    """Count the scores of one class that lie below the pivot."""
+    count = 0
     for i in range(scores.size):
-        flag = np.uint64(positive[i])
-        out[low + (high - low) * flag] = scores[i]
-        high += flag
-        low += np.uint64(1) - flag
+        count += int((positive[i] == side) & (scores[i] < pivot))
+    return count
+
+
+@kernel
+def split_in_three(
+    scores: Array,
+    positive: Array,
+    side: int,
+    pivot: float | None,
+    places: tuple[int, int, int],
+    out: Array,
+) -> None:
+    """Copy scores to `out` without a branch, each kind from its own starting place.
+
+    The kinds are: one class below the pivot, the rest of that class, and the other class.
+    """
+    low, high, other = np.uint64(places[0]), np.uint64(places[1]), np.uint64(places[2])
+    for i in range(scores.size):
+        theirs = np.uint64(positive[i] != side)
+        below = np.uint64(0) if pivot is None else np.uint64(scores[i] < pivot) & ~theirs
+        out[high ^ ((high ^ low) & -below) ^ ((high ^ other) & -theirs)] = scores[i]
+        low += below
+        other += theirs
+        high += np.uint64(1) - below - theirs
 
 
 @step

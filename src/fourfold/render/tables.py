@@ -5,6 +5,8 @@ import io
 import re
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from fourfold.render.blocks import printable
 from fourfold.result import Table
 
@@ -22,7 +24,8 @@ def as_frame(table: Table) -> "pl.DataFrame":
     columns = []
     for name, values in table.items():
         if isinstance(values, list):
-            values = [value.item() if hasattr(value, "item") else value for value in values]
+            if any(issubclass(kind, np.generic) for kind in set(map(type, values))):
+                values = [x.item() if isinstance(x, np.generic) else x for x in values]
             kinds = set(map(type, values)) - {type(None)}
             if len(kinds) > 1 and not kinds <= {int, float}:
                 values = [None if value is None else str(value) for value in values]

@@ -9,12 +9,12 @@ import numpy as np
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.coding import order_of_codes
-from fourfold.kernels.sums import multiply_terms, sum_residuals, sum_terms
+from fourfold.kernels.sums import multiply_residuals, multiply_terms, sum_residuals, sum_terms
 from fourfold.kernels.threads import in_parallel, spans
 from fourfold.summaries.base import Detail, Smooth, Term, quotient, unbiased
 
 # Values in a block: enough to hide NumPy's overhead, few enough to stay in the cache.
-BLOCK = 1 << 15
+BLOCK = 1 << 16
 _RUN = 1 << 14
 
 
@@ -190,7 +190,10 @@ class Means(_Centred):
             runs, count = cuts.size - 1, len(terms)
             centres, sums = np.empty((runs, count)), np.empty((runs, count + 1))
             sum_terms(terms, block.weight, cuts, centres, sums)
-            return cls(centres, sums, _products(terms, block, cuts, centres, detail), term)
+            products = np.empty((runs, count + 1, count + 1)) if detail else None
+            if products is not None:
+                multiply_terms(terms, block.square, cuts, centres, products)
+            return cls(centres, sums, products, term)
 
         width = max(rows.truth.size, 0 if rows.score is None else rows.score.size) // len(rows)
         return _in_blocks(rows, add_up, max(BLOCK // width, 16))
@@ -211,16 +214,15 @@ class Moments(_Centred):
         def add_up(block: Rows, cuts: Array) -> "Moments":
             centres, sums = np.empty((cuts.size - 1, 2)), np.empty((cuts.size - 1, 5))
             sum_residuals(block.truth, block.prediction, block.weight, cuts, centres, sums)
-            if not detail:
-                return cls(centres, sums, None)
-            each = centres if cuts.size == 2 else np.repeat(centres, np.diff(cuts), axis=0)
-            with np.errstate(all="ignore"):
-                terms = cls._terms(block, each.T)
-            origin = np.zeros((len(sums), 4))
-            return cls(centres, sums, _products(terms, block, cuts, origin, detail))
+            products = np.empty((len(sums), 5, 5)) if detail else None
+            if products is not None:
+                multiply_residuals(
+                    block.truth, block.prediction, block.square, cuts, centres, products
+                )
+            return cls(centres, sums, products)
 
-        # Nothing is allocated for each row unless variances are wanted, so blocks can be long.
-        return _in_blocks(rows, add_up, _RUN if detail else max(len(rows) // 16, 1 << 17))
+        # Nothing is allocated for each row, so blocks can be long.
+        return _in_blocks(rows, add_up, min(max(len(rows) // 16, 1 << 17), 1 << 19))
 
     def view(self) -> Residuals:
         return Residuals(*self.sums.T, *self.centres.T)
@@ -240,23 +242,12 @@ class Moments(_Centred):
         for place, field in enumerate(slope[:5]):
             effects[:, place] = field
 
-    @staticmethod
-    def _terms(rows: Rows, centres: Array) -> Array:
+    def _terms(self, rows: Rows, centres: Array) -> Array:
         terms = np.empty((4, len(rows)))
         np.subtract(rows.error, centres[0], out=terms[0])
         np.subtract(rows.actual, centres[1], out=terms[1])
         np.square(terms[:2], out=terms[2:])
         return terms
-
-
-def _products(
-    terms: Array, block: Rows, cuts: Array, centres: Array, detail: Detail
-) -> Array | None:
-    if not detail:
-        return None
-    products = np.zeros((len(centres), len(terms) + 1, len(terms) + 1))
-    multiply_terms(terms, block.square, cuts, centres, products)
-    return products
 
 
 def _in_blocks(rows: Rows, add_up: Callable[[Rows, Array], Any], size: int) -> Any:

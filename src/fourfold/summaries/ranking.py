@@ -8,13 +8,14 @@ import numpy as np
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.ordering import gather, sort_in_place, sorted_with_rows
-from fourfold.kernels.sums import sum_runs
+from fourfold.kernels.sums import sum_runs, total_by_code
 from fourfold.kernels.threads import in_parallel, spans
-from fourfold.kernels.walk import split_by_class, walk
+from fourfold.kernels.walk import count_below, split_in_three, walk
 from fourfold.summaries.base import quotient
 
 # Positives in one stretch of the walk: its steps stay in the cache, and memory stays flat.
 _STRETCH = 1 << 14
+_WORTH_SHARING = 1 << 18
 
 
 class Steps(NamedTuple):
@@ -71,7 +72,9 @@ class Ranking:
             bounds = np.array([0, negatives, len(rows)])
         else:
             runs = 2 * rows.group + runs
-            bounds = np.append(0, np.bincount(runs, minlength=2 * rows.groups).cumsum())
+            bounds = np.append(0, total_by_code(runs, None, 2 * rows.groups).cumsum()).astype(
+                np.int64
+            )
         scores, order = sorted_with_rows(rows.score, runs)
         ranking = cls(scores, bounds, rows=order).weighted_as(rows)
         return ranking if numbered else replace(ranking, rows=None)
@@ -79,19 +82,37 @@ class Ranking:
     @classmethod
     def of_scores(cls, scores: Array, positive: Array) -> "Ranking":
         """Sort unweighted scores, moving values and no indexes."""
-        out, parts = np.empty(scores.size, scores.dtype), spans(scores.size, 1 << 15)
-        counts = [int(np.count_nonzero(positive[part])) for part in parts]
-        negatives = scores.size - sum(counts)
+        out, size = np.empty(scores.size, scores.dtype), scores.size
+        negatives = size - int(np.count_nonzero(positive))
+        if size < _WORTH_SHARING:
+            split_in_three(scores, positive, 0, None, (0, 0, negatives), out)
+            sort_in_place([out[:negatives], out[negatives:]])
+            return cls(out, np.array([0, negatives, size]))
+        # The larger class is cut in two as it is copied, so that half of all scores sort apart.
+        side, parts = int(2 * negatives < size), spans(size)
+        sample = np.sort(scores[:: size // 500][positive[:: size // 500] == side])
+        pivot = float(sample[min(250, sample.size - 1)]) if sample.size else -np.inf
+
+        def count(part: slice) -> tuple[int, int, int]:
+            below, flags = count_below(scores[part], positive[part], side, pivot), positive[part]
+            mine = np.count_nonzero(flags) if side else flags.size - np.count_nonzero(flags)
+            return below, int(mine) - below, flags.size - int(mine)
+
+        counts = np.array(in_parallel(count, parts))
+        sizes, first = counts.sum(axis=0), negatives if side else 0
+        starts = np.array([first, first + sizes[0], negatives - first])
+        places = (counts.cumsum(axis=0) - counts + starts).tolist()
 
         def split(at: int) -> None:
-            part, before = parts[at], sum(counts[:at])
-            split_by_class(
-                scores[part], positive[part], part.start - before, negatives + before, out
+            split_in_three(
+                scores[parts[at]], positive[parts[at]], side, pivot, tuple(places[at]), out
             )
 
         in_parallel(split, range(len(parts)))
-        sort_in_place([out[:negatives], out[negatives:]])
-        return cls(out, np.array([0, negatives, scores.size]))
+        sort_in_place(
+            [out[start : start + length] for start, length in zip(starts, sizes, strict=True)]
+        )
+        return cls(out, np.array([0, negatives, size]))
 
     def weighted_as(self, rows: Rows) -> "Ranking":
         """Give the scores the weights of these rows, without sorting again."""
@@ -135,7 +156,8 @@ class Ranking:
 
     def stretches(self) -> list[Stretch]:
         """Cut the walk into parts that can be taken apart, from the highest score down."""
-        if self.scores.size < 2 * _STRETCH:
+        few = self.groups == 1 and self.bounds[2] - self.bounds[1] < _STRETCH
+        if self.scores.size < (32 if few else 2) * _STRETCH:
             return [self.whole()]
         if self.groups > 1:
             whole = self.whole()

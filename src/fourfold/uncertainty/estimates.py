@@ -110,10 +110,12 @@ def value_of(measure: Measure, view: Any) -> tuple[Array, Remarks]:
         each = [with_remarks(measure.formula, type(view)(*one)) for one in zip(*view, strict=True)]
         value, remarks = [one[0] for one in each], each[0][1]
     value = np.atleast_1d(np.asarray(value, np.float64))
-    if not measure.metric.total:
-        low, high = measure.bounds
-        near = (value > low - 1e-9) & (value < high + 1e-9)
-        value = np.where(near, np.minimum(np.maximum(value, low), high), value)
+    low, high = measure.bounds
+    if value.size > 1 or not low <= value.item() <= high:
+        outside = (value < low) | (value > high)
+        if outside.any():
+            inside = np.clip(value, low, high)
+            value = np.where(outside & np.isclose(value, inside, 0, 1e-9), inside, value)
     return value, remarks
 
 

@@ -6,8 +6,8 @@ from fourfold.inputs.containers import Array
 from fourfold.kernels.coding import order_of_codes
 from fourfold.kernels.threads import in_parallel
 
-PERMUTATIONS = 999
 _UNITS = 20_000
+_DEALS_IN_A_ROUND = 25
 
 
 def holm(p_values: Array) -> Array:
@@ -83,7 +83,7 @@ def permute_groups(
         shuffler, reached, highest = np.random.default_rng([seed, start]), np.zeros(groups), []
         units = [pool[0].copy() for pool in pools]
         with np.errstate(all="ignore"):
-            for _ in range(start, min(start + 111, PERMUTATIONS)):
+            for _ in range(_DEALS_IN_A_ROUND):
                 for some in units:
                     shuffler.shuffle(some)
                 dealt = standardised(units)
@@ -96,9 +96,15 @@ def permute_groups(
         observed = standardised([pool[0] for pool in pools])
         # Equal totals in another order of addition must count as equal.
         observed -= 1e-9 * np.abs(values).max() / np.sqrt(variances.max())
-    reached, highest = zip(*in_parallel(deal, range(0, PERMUTATIONS, 111)), strict=True)
-    beaten = PERMUTATIONS - np.sort(np.concatenate(highest)).searchsorted(observed)
-    single, adjusted = ((1 + count) / (1 + PERMUTATIONS) for count in (sum(reached), beaten))
+    rounds = in_parallel(deal, range(4))
+    # Where a fifth of the first deals beat every group, more deals would not flag any.
+    if np.mean([top >= observed.max() for _, tops in rounds for top in tops]) < 0.2:
+        many_units = sum(pool[0].size for pool in pools) > 3 * _UNITS
+        rounds += in_parallel(deal, range(4, 12 if many_units else 40))
+    reached, highest = zip(*rounds, strict=True)
+    deals = len(rounds) * _DEALS_IN_A_ROUND
+    beaten = deals - np.sort(np.concatenate(highest)).searchsorted(observed)
+    single, adjusted = ((1 + count) / (1 + deals) for count in (sum(reached), beaten))
     made = observed > -np.inf
     return np.where(made, single, np.nan), np.where(made, adjusted, np.nan)
 

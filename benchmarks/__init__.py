@@ -1,0 +1,1 @@
+"""Fourfold beside its fastest peers. Run ``python -m benchmarks --help``."""
