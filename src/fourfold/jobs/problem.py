@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,8 @@ class Problem:
     unit: float = 1.0
     cost_columns: Sequence[str] = ()
     """Which of "cost_fp" and "cost_fn" are columns."""
+    paths: list[Path] = field(default_factory=list)
+    """The input files, if the rows came from any."""
 
     @property
     def row_costs(self) -> bool:
@@ -223,6 +226,8 @@ def prepare(
         problem.data["clusters"] = int(cluster.max()) + 1
     if frame is not None and frame.from_text:
         problem.data["source"] = frame.name
+    if frame is not None:
+        problem.paths = list(frame.paths)
     return problem, reading
 
 
