@@ -36,12 +36,14 @@ def row(case, found):
     if isinstance(found, str):
         return f"| {case.title} | {found} | | | | |"
     ours = found.pop("fourfold")
+    others = {name: found.pop(name) for name in list(found) if name.startswith("fourfold ")}
+    also = "".join(f", {name.split()[1]} {duration(took)}" for name, took in others.items())
     peers = ", ".join(f"{name} {duration(found[name])}" for name in sorted(found, key=found.get))
     ratio = min(found.values()) / ours
     targets = " / ".join(f"{target:g}×" for target in (case.must, case.goal) if target)
     reached = "goal" if case.goal and ratio >= case.goal else "must" if case.must else ""
     reached = "**missed**" if ratio < (case.must or 1) else reached
-    return f"| {case.title} | {duration(ours)} | {peers} | {ratio:.3g}× | {targets} | {reached} |"
+    return f"| {case.title} | {duration(ours)}{also} | {peers} | {ratio:.3g}× | {targets} | {reached} |"
 
 
 def run_apart(group, places):

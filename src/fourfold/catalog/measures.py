@@ -14,6 +14,7 @@ from fourfold.catalog.definition import (
     Formula,
     Metric,
     all_spellings,
+    is_built_in,
     named,
     normalised,
     settings_of,
@@ -25,7 +26,7 @@ from fourfold.inputs.task import Task
 from fourfold.summaries.base import Term
 from fourfold.summaries.building import Need
 from fourfold.summaries.confusion import Confusion, Counts
-from fourfold.summaries.derivatives import plain
+from fourfold.summaries.derivatives import Traced, plain
 from fourfold.summaries.rank_sums import Ranked
 from fourfold.summaries.ranking import Ranking, Steps
 
@@ -152,6 +153,8 @@ def _bind(
         return {setting: settings[setting] for setting in settings_of(function, skip)}
 
     formula: Formula = partial(entry.formula, **own(entry.formula))
+    if entry.summary is Confusion and not is_built_in(entry):
+        formula = partial(_on_arrays, formula)
     term = Term(entry.term, tuple(own(entry.term).items())) if entry.term else None
     bounds = entry.bounds(**own(entry.bounds, 0)) if callable(entry.bounds) else entry.bounds
     layout, average = _arrangement(name, entry, average, kind, classes)
@@ -221,6 +224,17 @@ def _averaged(formula: Formula, how: str, included: Any, binary: bool, view: Any
     return ratio(
         (np.where(weight > 0, values, 0.0) * weight).sum(-1), weight.sum(-1), "no class has rows"
     )
+
+
+def _on_arrays(formula: Formula, counts: Counts) -> Any:
+    """Run a user's formula; if it branches or calls `math`, on one set of counts at a time."""
+    try:
+        return formula(counts)
+    except (TypeError, ValueError):
+        if isinstance(counts.tp, Traced):
+            raise
+    cells = np.broadcast(*counts)
+    return np.reshape([formula(Counts(*cell)) for cell in cells], cells.shape).astype(np.float64)
 
 
 def _counts_at(formula: Formula, prevalence: float, counts: Counts) -> Any:

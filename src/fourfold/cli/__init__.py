@@ -37,7 +37,10 @@ def _run(arguments: list[str]) -> int:
     from fourfold.kernels.compiler import short_run
 
     with worded_as_flags(), short_run(_announce_compiling):
-        return run(arguments)
+        status = run(arguments)
+    if status == INTERRUPTED:
+        raise KeyboardInterrupt
+    return status
 
 
 @cache

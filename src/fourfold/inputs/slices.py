@@ -67,7 +67,7 @@ def _is_continuous(source: Column) -> bool:
 
 
 def _binned(source: Column, frequency: Array | None) -> Column:
-    shares = np.linspace(0, 1, _BINS + 1)
+    shares = np.arange(_BINS + 1) / _BINS
     quantiles = np.quantile(source.values, shares, method="inverted_cdf", weights=frequency)
     edges = [quantiles[0], *np.unique(quantiles[1:])]
     digits = next(

@@ -14,7 +14,7 @@ from fourfold.jobs.class_tables import with_intervals
 from fourfold.jobs.problem import Problem
 from fourfold.result import Result, Table
 from fourfold.summaries.base import Smooth
-from fourfold.uncertainty.estimates import Estimates, Evidence, estimate
+from fourfold.uncertainty.estimates import Estimates, Evidence, estimate, has_interval
 from fourfold.uncertainty.intervals import parts_of
 from fourfold.uncertainty.linear import slope_of, units_of
 from fourfold.uncertainty.significance import fisher_at_most, holm, permute_groups
@@ -77,7 +77,7 @@ def _test(
         hits, sizes = map(np.round, parts_of(lead, sliced.summaries[lead.need].view()))
         p_value = fisher_at_most(hits if lead.metric.better == "higher" else sizes - hits, sizes)
         return p_value, holm(p_value)
-    slope = slope_of(lead, summary) if isinstance(summary, Smooth) else None
+    slope = slope_of(lead, summary) if has_interval(lead) and isinstance(summary, Smooth) else None
     if rows is None or slope is None:
         return untested, untested
     # The sign of the change in badness for a small rise in the metric.

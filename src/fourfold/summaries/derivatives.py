@@ -1,14 +1,13 @@
 """Differentiate any formula written with NumPy, by running it on values that remember."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from fourfold.inputs.containers import Array
-
-Pull = Callable[[Any], Any]
 
 # For each input: the slope in it, from the slope in the result, the result and the inputs.
 _RULES: dict[np.ufunc, tuple[Callable[..., Any], ...]] = {
@@ -27,6 +26,10 @@ _RULES: dict[np.ufunc, tuple[Callable[..., Any], ...]] = {
     np.minimum: (lambda g, _, a, b: g * (a <= b), lambda g, _, a, b: g * (a > b)),
     np.power: (lambda g, _, a, b: g * b * a ** (b - 1), lambda g, out, a, b: g * out * np.log(a)),
 }
+_CHOICE_RULES = (
+    lambda g, _, chosen: np.where(chosen, g, 0.0),
+    lambda g, _, chosen: np.where(chosen, 0.0, g),
+)
 
 
 def _times(slope: Any, factor: Any) -> Any:
@@ -52,14 +55,13 @@ class Traced(NDArrayOperatorsMixin):
         if out.dtype.kind != "f":
             return out
         rules = _RULES.get(ufunc) or [_numerical(ufunc, at) for at in range(len(inputs))]
-        pulls = [lambda g, rule=rule: rule(g, out, *values) for rule in rules]
-        return self._result(out, inputs, pulls)
+        return self._elementwise(out, inputs, rules, values)
 
     def __array_function__(self, function: Any, _: Any, args: Any, options: Any) -> Any:
         if function is np.where:
             chosen, *sides = args
-            pulls = [lambda g: np.where(chosen, g, 0.0), lambda g: np.where(chosen, 0.0, g)]
-            return self._result(np.where(chosen, *map(plain, sides)), sides, pulls)
+            out = np.where(chosen, *map(plain, sides))
+            return self._elementwise(out, sides, _CHOICE_RULES, [chosen])
         if function is np.clip and len(args) == 3:
             return np.minimum(np.maximum(args[0], args[1]), args[2])
         if function is np.sum:
@@ -75,17 +77,34 @@ class Traced(NDArrayOperatorsMixin):
             full[index] = slope
             return full
 
-        return self._result(self.value[index], [self], [pull])
+        return Traced(self.value[index], self.tape, [(self, pull)])
 
     def sum(self, axis: int = -1) -> "Traced":
         """Add up along an axis."""
         out = self.value.sum(axis)
-        pull = [lambda g: np.expand_dims(np.broadcast_to(g, out.shape), axis)]
-        return self._result(out, [self], pull)
 
-    def _result(self, out: Any, inputs: Sequence[Any], pulls: Sequence[Pull]) -> "Traced":
-        parents = [pair for pair in zip(inputs, pulls, strict=True) if isinstance(pair[0], Traced)]
+        def pull(slope: Any) -> Array:
+            return np.expand_dims(np.broadcast_to(slope, out.shape), axis)
+
+        return Traced(out, self.tape, [(self, pull)])
+
+    def _elementwise(self, out: Any, inputs: Sequence[Any], rules: Any, values: Any) -> "Traced":
+        parents = [
+            (item, partial(_pull, rule, out, values, item.value))
+            for item, rule in zip(inputs, rules, strict=True)
+            if isinstance(item, Traced)
+        ]
         return Traced(out, self.tape, parents)
+
+
+def _pull(rule: Callable[..., Any], out: Any, values: Any, source: Any, slope: Any) -> Any:
+    """Apply a rule, and add up over the axes along which the input was broadcast."""
+    slope, target = rule(slope, out, *values), getattr(source, "shape", ())
+    if out.shape == target:
+        return slope
+    padded = (1,) * (out.ndim - len(target)) + target
+    axes = tuple(axis for axis, size in enumerate(padded) if size == 1 != out.shape[axis])
+    return np.broadcast_to(slope, out.shape).sum(axes).reshape(target)
 
 
 def plain(value: Any) -> Any:
@@ -117,17 +136,8 @@ def differentiate(formula: Any, view: Any, seed: Any = 1.0) -> tuple[Array, Any]
             result.slope = seed(result.value) if callable(seed) else seed
         for node in reversed(tape):
             for parent, pull in () if node.slope is None else node.parents:
-                slope = _shrunk(pull(node.slope), np.shape(node.value), np.shape(parent.value))
+                slope = pull(node.slope)
                 parent.slope = slope if parent.slope is None else parent.slope + slope
     # Nodes and tape refer to each other; without this their arrays wait for the collector.
     tape.clear()
     return plain(result), type(view)(*(0.0 if x.slope is None else x.slope for x in leaves))
-
-
-def _shrunk(slope: Any, shape: tuple[int, ...], target: tuple[int, ...]) -> Any:
-    """Add up a slope over the axes along which its input was broadcast."""
-    if shape == target or len(shape) < len(target):
-        return slope
-    padded = (1,) * (len(shape) - len(target)) + target
-    axes = tuple(axis for axis, size in enumerate(padded) if size == 1 != shape[axis])
-    return np.broadcast_to(slope, shape).sum(axes).reshape(target)

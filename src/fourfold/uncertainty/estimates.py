@@ -82,7 +82,7 @@ class Estimates(NamedTuple):
         skipped = self.remarks.skipped
         if not np.isfinite(value):
             reasons = (text for where, text in self.remarks.reasons if np.any(where))
-            reason = next(reasons, "the numbers are too large to compute with")
+            reason = next(reasons, "its formula gives no finite number for these rows")
             reason = reason if np.isnan(value) else f"infinite: {reason}"
         elif skipped is not None and skipped.any():
             left_out = [columns[at] for at in np.flatnonzero(skipped).tolist()]
@@ -101,14 +101,7 @@ class Estimates(NamedTuple):
 
 def value_of(measure: Measure, view: Any) -> tuple[Array, Remarks]:
     """Run a formula, and keep rounding error from taking it out of its range."""
-    try:
-        value, remarks = with_remarks(measure.formula, view)
-    except (TypeError, ValueError):
-        if np.ndim(view[0]) != 1 or measure.need.term:
-            raise
-        # A user's formula that branches, or calls `math`, takes one group at a time.
-        each = [with_remarks(measure.formula, type(view)(*one)) for one in zip(*view, strict=True)]
-        value, remarks = [one[0] for one in each], each[0][1]
+    value, remarks = with_remarks(measure.formula, view)
     value = np.atleast_1d(np.asarray(value, np.float64))
     low, high = measure.bounds
     if value.size > 1 or not low <= value.item() <= high:
@@ -182,7 +175,7 @@ def _bootstrapped(
     interval = percentiles(values, settings.confidence)
     bounds, value = interval.bounds, result.value
     # Resamples of a perfect result are all perfect, which says nothing about new rows.
-    stuck = ~(bounds[1] - bounds[0] > 1e-14 * np.abs(value))
+    stuck = ~(bounds[0] < bounds[1]) | np.isclose(bounds[0], bounds[1], 1e-14, 0)
     if stuck.any():
         bounds = np.where(stuck, result.bounds(), bounds)
         if stuck.all() and result.interval:

@@ -50,19 +50,20 @@ def closed_form(
             bounds, method = _of_area(summary, share, stderr / scale, z, flat, spread)
         else:
             size = share * (1 - share) / (stderr / scale) ** 2
-            if flat.any() or (measure.proportion and spread.degrees is not None):
+            # Korn and Graubard: clusters are not trusted to tell more than their rows would.
+            capped = measure.proportion and spread.degrees is not None
+            if capped or flat.any():
                 rows_seen = _size(measure, summary, slope)
-                size = np.minimum(size, rows_seen) if measure.proportion else size
+                size = np.minimum(size, rows_seen) if capped else size
                 size = np.where(flat, rows_seen / spread.crowding, size)
             bounds = wilson(share, size, z)
         bounds = low + scale * bounds
     else:
         bounds = np.where(flat, np.nan, beside_one_limit(value, stderr, z, measure.bounds))
-    if isinstance(summary, Outcomes) and not measure.proportion and not summary.weight.all():
+    if isinstance(summary, Outcomes) and not summary.weight.all():
         z = critical_values(confidence, None, value.ndim)
-        bounds = _with_empty_cells(
-            measure, summary, value, np.where(flat, value, bounds), z, spread
-        )
+        bounds = np.where(np.isnan(bounds), value, bounds)
+        bounds = _with_empty_cells(measure, summary, bounds, z, spread)
     bounds = np.clip(bounds, low, high)
     return Interval(np.where(np.isnan(value), np.nan, bounds), stderr, method)
 
@@ -106,21 +107,29 @@ def parts_of(measure: Measure, view: Any) -> tuple[Array, Array]:
 
 
 def _with_empty_cells(
-    measure: Measure, summary: Outcomes, value: Array, bounds: Array, z: Array, spread: Spread
+    measure: Measure, summary: Outcomes, bounds: Array, z: Array, spread: Spread
 ) -> Array:
     """Widen bounds to what the formula gives if an empty cell had held z² rows.
 
     A cell with no rows adds nothing to the variance, though its rate is not known to be zero.
-    For a proportion, z² rows is exactly Wilson's bound.
+    For a proportion, z² rows is Wilson's bound already, unless the rows that did not turn up
+    weigh far more than those that did: false alarms, say, when negatives were downsampled.
     """
     weight, square = summary.weight, summary.square
-    overall = square.sum(0) / weight.sum(0)
+    overall, allowed_for = square.sum(0) / weight.sum(0), 0.0
+    if measure.proportion:
+        if np.array_equal(weight, square):
+            return bounds
+        totals = [parts_of(measure, Counts(*cells))[1] for cells in (square, weight)]
+        allowed_for = 2 * totals[0] / totals[1]
     for cell in range(4):
         # The other cell of the same true class shows what its rows weigh.
         twin = (cell + 2) % 4
         typical = np.where(weight[twin] > 0, square[twin] / weight[twin], overall)
-        counts = list(np.broadcast_to(weight[:, None], (4, *bounds.shape)))
-        counts[cell] = np.where(weight[cell] == 0, z * z * typical * spread.crowding, weight[cell])
-        moved = np.broadcast_to(measure.formula(Counts(*counts)), bounds.shape)
-        bounds = np.where(z > 0, np.fmax(bounds, moved), np.fmin(bounds, moved))
-    return np.where(np.isnan(value), np.nan, bounds)
+        unseen = (weight[cell] == 0) & (typical > allowed_for)
+        if unseen.any():
+            counts = list(np.broadcast_to(weight[:, None], (4, *bounds.shape)))
+            counts[cell] = np.where(unseen, z * z * typical * spread.crowding, weight[cell])
+            moved = np.broadcast_to(measure.formula(Counts(*counts)), bounds.shape)
+            bounds = np.where(z > 0, np.fmax(bounds, moved), np.fmin(bounds, moved))
+    return bounds

@@ -8,6 +8,7 @@ from fourfold.catalog import Measure
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.coding import factorize
+from fourfold.kernels.sums import total_by_code
 from fourfold.summaries.base import Smooth, quotient, unbiased
 from fourfold.summaries.derivatives import differentiate
 
@@ -48,13 +49,17 @@ def spread_of_effects(effects: Array, rows: Rows, degrees: Array | None = None) 
         return Spread(rows.but(weight=rows.square).total(effects * effects), degrees)
     unit, owner = units_of(rows)
 
-    def squared_totals(values: Array | None) -> Array:
-        return np.bincount(owner, np.bincount(unit, values, owner.size) ** 2.0, rows.groups)
+    def by_group(values: Array) -> Array:
+        return total_by_code(owner, values, rows.groups)
 
     weighted = effects if rows.weight is None else effects * rows.weight
-    clusters = np.bincount(owner, np.bincount(unit, minlength=owner.size) > 0, rows.groups)
-    crowding = quotient(squared_totals(rows.weight), rows.but(weight=rows.square).total())
-    return Spread(squared_totals(weighted) * unbiased(clusters), clusters - 1, crowding)
+    squares, weights = (total_by_code(unit, x, owner.size) ** 2 for x in (weighted, rows.weight))
+    clusters, variance = by_group(weights > 0), by_group(squares)
+    crowding = quotient(by_group(weights), rows.but(weight=rows.square).total())
+    # Satterthwaite: where a few clusters make up most of the variance, it is less well known.
+    unevenness = by_group(quotient(squares, variance[owner]) ** 2) - quotient(1, clusters)
+    degrees = np.minimum(clusters - 1, 2 / np.maximum(unevenness, 1e-300))
+    return Spread(variance * unbiased(clusters), degrees, crowding)
 
 
 def units_of(rows: Rows) -> tuple[Array, Array]:

@@ -1,0 +1,113 @@
+"""Inputs long enough to be cut into blocks, stretches and threads."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.stats import ks_2samp, rankdata
+from sklearn import metrics as sk
+
+import fourfold as ff
+from fourfold.kernels import threads
+from fourfold.kernels.ordering import order_by
+
+ROWS = 600_000
+
+
+def scored(positive, digits=None):
+    rng = np.random.default_rng(0)
+    y = rng.random(ROWS) < positive
+    s = 1 / (1 + np.exp(-rng.normal(y)))
+    return y, s if digits is None else s.round(digits)
+
+
+@pytest.mark.parametrize(("positive", "digits"), [(0.1, None), (0.9, None), (0.5, 2), (0.0001, 4)])
+def test_areas_and_delong_variance(positive, digits):
+    y, s = scored(positive, digits)
+    report = ff.evaluate(y, y_score=s, metrics=["auc", "ap", "ks"])
+    ranks = rankdata(s)
+    places = [(ranks[side] - rankdata(s[side])) / (~side).sum() for side in (y, ~y)]
+    assert report["auc"].value == approx(places[0].mean(), rel=1e-12)
+    assert report["auc"].stderr ** 2 == approx(
+        sum(p.var(ddof=1) / p.size for p in places), rel=1e-9
+    )
+    assert report["ap"].value == approx(sk.average_precision_score(y, s), rel=1e-12)
+    assert report["ks"].value == approx(ks_2samp(s[y], s[~y], method="asymp").statistic, rel=1e-12)
+
+
+@pytest.mark.parametrize("digits", [None, 3])
+def test_stretches_give_what_one_walk_gives(digits):
+    """A slice is walked whole, and all rows in stretches."""
+    y, s = scored(0.3, digits)
+    weight, names = np.random.default_rng(1).uniform(0.5, 2, ROWS), ["auc", "ap", "ks", "log_loss"]
+    for cluster in (None, np.arange(ROWS) % 500):
+        both = {"sample_weight": np.r_[weight, 1], "by": np.r_[np.zeros(ROWS, int), 1]}
+        both["cluster"] = None if cluster is None else np.r_[cluster, 0]
+        sliced = ff.evaluate(np.r_[y, True], y_score=np.r_[s, 0.5], metrics=names, **both)
+        row = sliced.table("slices").row(0, named=True)
+        alone = ff.evaluate(y, y_score=s, metrics=names, sample_weight=weight, cluster=cluster)
+        for name, found in alone.metrics.items():
+            assert (row[name], row[f"{name}_low"]) == approx((found.value, found.low), rel=1e-10)
+    assert alone["auc"].value == approx(sk.roc_auc_score(y, s, sample_weight=weight), rel=1e-12)
+
+
+def test_moments_and_classes_that_appear_late():
+    rng = np.random.default_rng(2)
+    y = rng.normal(1e6, 1, ROWS) + np.linspace(0, 5, ROWS)
+    p = y + rng.standard_t(5, ROWS)
+    report, squares = ff.evaluate(y, p), (p - y) ** 2
+    assert report["r2"].value == approx(sk.r2_score(y, p), rel=1e-11)
+    assert report["mse"].stderr == approx(squares.std(ddof=1) / ROWS**0.5, rel=1e-9)
+    labels = np.r_[rng.integers(2, size=ROWS), 7, -3]
+    assert ff.evaluate(labels, labels).to_dict()["settings"]["labels"] == [-3, 0, 1, 7]
+    assert ff.evaluate(labels[:-1], labels[:-1]).to_dict()["settings"]["labels"] == [0, 1, 7]
+
+
+@pytest.mark.parametrize("spread", [1.0, 1e-9])
+def test_ordering_where_packed_keys_collide(spread):
+    rng = np.random.default_rng(3)
+    values = np.r_[1e6 + spread * rng.random(50_000), -np.inf, 0.0, -0.0, np.inf]
+    groups = rng.integers(100, size=values.size).astype(np.int32)
+    assert (order_by(values) == np.argsort(values, kind="stable")).all()
+    assert (order_by(values, groups) == np.lexsort((values, groups))).all()
+
+
+def test_the_number_of_threads_changes_no_byte(monkeypatch):
+    y, s = scored(0.2)
+    found = set()
+    for count in ("1", "3"):
+        monkeypatch.setenv("FOURFOLD_THREADS", count)
+        threads.thread_count.cache_clear()
+        found.add(
+            ff.evaluate(y, y_score=s, sample_weight=s + 1).to_json()
+            + ff.evaluate(s, s**2).to_json()
+        )
+    monkeypatch.undo()
+    threads.thread_count.cache_clear()
+    assert len(found) == 1
+
+
+@pytest.mark.parametrize(
+    ("metric", "weighted", "bytes_a_row"),
+    [
+        ("f1", False, 0),
+        ("f1", True, 0),
+        ("mse", False, 0),
+        ("mae", True, 0),
+        ("auc", False, 12),
+        ("ap", True, 32),
+    ],
+)
+def test_memory_beyond_the_inputs(metric, weighted, bytes_a_row):
+    rng, rows = np.random.default_rng(4), 4_000_000
+    y, s = rng.integers(2, size=rows), rng.random(rows)
+    data = {"f1": (y, y[::-1].copy()), "mse": (s, s + 1), "mae": (s, s + 1)}.get(metric, (y,))
+    keywords = {"metrics": [metric], "sample_weight": s + 1 if weighted else None}
+    keywords["y_score"] = s if len(data) == 1 else None
+    ff.evaluate(*data, **keywords)
+    tracemalloc.start()
+    ff.evaluate(*data, **keywords)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak <= bytes_a_row * rows + 3e6 * threads.thread_count()

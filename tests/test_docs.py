@@ -1,0 +1,65 @@
+"""The examples in the README and the manual run, and print what they show."""
+
+import doctest
+import os
+import re
+import subprocess
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def pages_with(language):
+    return pytest.mark.parametrize(
+        "page", [p for p in PAGES if blocks(p, language)], ids=lambda p: p.name
+    )
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("preds.csv").write_bytes((files("fourfold") / "examples/breast_cancer.csv").read_bytes())
+
+
+@pages_with("pycon")
+def test_python_examples(page):
+    test = doctest.DocTestParser().get_doctest(
+        "\n".join(blocks(page, "pycon")), {}, page.name, None, 0
+    )
+    assert doctest.DocTestRunner(optionflags=FLAGS).run(test).failed == 0
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the examples are for a POSIX shell")
+@pages_with("console")
+def test_shell_examples(page):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    for session in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.M)[1:]:
+        command, shown = re.match(r"((?:.*\\\n)*.*)\n((?s:.*))", session).groups()
+        done = subprocess.run(
+            command, shell=True, env=os.environ | {"PATH": path}, capture_output=True, text=True
+        )
+        printed = done.stdout + done.stderr
+        assert doctest.OutputChecker().check_output(shown, printed, FLAGS), (
+            f"$ {command}\n{printed}"
+        )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_catalogue_page_is_current():
+    made = subprocess.check_output([sys.executable, ROOT / "docs/make_catalogue.py"], text=True)
+    assert made == (ROOT / "docs/catalogue.md").read_text("utf-8")
