@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fourfold.fitting.least_squares import least_squares as least_squares
     from fourfold.fitting.splits import best_split as best_split
     from fourfold.fitting.tree import regression_tree as regression_tree
+    from fourfold.jobs.batches.accumulator import Accumulator as Accumulator
     from fourfold.jobs.compare import compare as compare
     from fourfold.jobs.counts import from_counts as from_counts
     from fourfold.jobs.evaluate import evaluate as evaluate
@@ -36,6 +37,7 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that a command loads only what it runs.
 _HOMES = {
+    "Accumulator": "jobs.batches.accumulator",
     "CollinearityWarning": "fitting.least_squares",
     "Confusion": "summaries.confusion",
     "Counts": "summaries.confusion",

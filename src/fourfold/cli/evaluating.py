@@ -6,6 +6,7 @@ import typer
 
 from fourfold.cli.flags import BY, COLUMNS, METRICS, RULES, TASK, Flag, as_keywords, command
 from fourfold.cli.output import OUTPUT, Output
+from fourfold.errors import InputError
 
 if TYPE_CHECKING:
     from fourfold.result import Result
@@ -17,6 +18,11 @@ Count = Annotated[int, typer.Option(metavar="N")]
 
 _FIND_ERRORS = {"find_errors": Flag(list[str], "Search it for segments that do worst.", "COLUMN")}
 _ON = {"on": Flag(Literal["bound", "estimate"], "What the rules test.", default="bound")}
+_RESOLUTION = {
+    "resolution": Flag(float, "Round scores to this step, so that memory is bounded.", "STEP")
+}
+_SAVE_STATE = {"save_state": Flag(str, "Save the state, for the merge command.", "FILE")}
+_SCHEDULER = {"scheduler": Flag(str, "Run on the Dask cluster at this address.", "ADDRESS")}
 _GOAL = {
     "maximize": Flag(str, "The count metric to make greatest.", "NAME"),
     "minimize": Flag(str, "The count metric to make least; with costs, expected_cost.", "NAME"),
@@ -26,13 +32,29 @@ _GOAL = {
 
 
 def _evaluated(files: list[str], keywords: dict[str, Any]) -> "Result":
+    from fourfold.cli.progress import progress_bar
     from fourfold.cli.sources import with_data
-    from fourfold.jobs.evaluate import evaluate_columns, understand
+    from fourfold.files.writing import check_writable
+    from fourfold.jobs.evaluate import evaluate_any_size, understand
 
-    return evaluate_columns(*understand(with_data(files, keywords)), guess_scores=True)
+    save_state, scheduler = keywords.get("save_state"), keywords.get("scheduler")
+    if save_state is not None and scheduler is not None:
+        raise InputError("--save-state would gather the scores from the cluster. Leave one out.")
+    arguments, frame, settings = understand(with_data(files, keywords))
+    assert frame
+    if save_state is not None:
+        check_writable(save_state, inputs=frame.paths)
+    if scheduler is None:
+        return evaluate_any_size(arguments, frame, settings, True, save_state, progress_bar)
+    from fourfold.cli.scheduler import connected
+    from fourfold.jobs.batches.partitions import SharedFiles
+
+    frame = SharedFiles(frame)
+    with connected(scheduler):
+        return evaluate_any_size(arguments, frame, settings, guess_scores=True)
 
 
-@command(COLUMNS, BY, _FIND_ERRORS, TASK, METRICS, OUTPUT)
+@command(COLUMNS, BY, _FIND_ERRORS, TASK, METRICS, _RESOLUTION, _SAVE_STATE, _SCHEDULER, OUTPUT)
 def report(files: Files, **flags: Any) -> None:
     """Report how good a model's predictions are.
 
@@ -83,7 +105,7 @@ def threshold(files: Files, **flags: Any) -> None:
     output.show(tune_threshold(**keywords | {"y_score": keywords["y_score"] or scores}).result)
 
 
-@command(COLUMNS, RULES, _ON, TASK, METRICS, OUTPUT)
+@command(COLUMNS, RULES, _ON, TASK, METRICS, _RESOLUTION, _SCHEDULER, OUTPUT)
 def check(files: Files, **flags: Any) -> None:
     """Test rules on confidence bounds; exit with 1 if one fails."""
     from fourfold.report import Report
@@ -98,3 +120,15 @@ def check(files: Files, **flags: Any) -> None:
     result.settings |= {"on": asked["on"], "passed": verdict.passed}
     output.show(result)
     raise typer.Exit(0 if verdict.passed else 1)
+
+
+@command(_SAVE_STATE, OUTPUT)
+def merge(files: Files, **flags: Any) -> None:
+    """Report on the rows of several saved states together.
+
+    Each comes from report --save-state or from Accumulator.save, with the same settings.
+    """
+    from fourfold.jobs.batches.merging import merge_files
+
+    output = Output.taken_from(flags)
+    output.show(merge_files(files, flags["save_state"]))

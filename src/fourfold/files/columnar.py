@@ -37,6 +37,15 @@ class Columnar:
     def expected_rows(self) -> int:
         return int(self._scan.select(pl.len()).collect().item())
 
+    def width(self, names: Sequence[str]) -> int:
+        """Count the values that these columns have in a row, going by the first rows' lists."""
+        stored = dict(zip(self.columns, self._stored.items(), strict=True))
+        lists = [stored[x][0] for x in names if stored[x][1] in (pl.List, pl.Array)]
+        if not lists:
+            return len(names)
+        head = self._scan.select(pl.selectors.by_name(lists)).head(16).collect()
+        return len(names) + sum(max(map(len, x.drop_nulls()), default=1) - 1 for x in head)
+
     def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
         scan = self._scan.select(pl.nth(self.columns.index(name)).alias(name) for name in names)
         has_lists = any(dtype.is_nested() for dtype in scan.collect_schema().dtypes())

@@ -47,14 +47,18 @@ class Source:
         The files, not counting standard input.
     name
         What to call the source in a message.
+    is_parquet
+        Whether every file is plain Parquet, which other readers can split.
     """
 
     def __init__(self, paths: Sequence[Path | None], sheet: str | None = None) -> None:
         self.paths = [path for path in paths if path]
         self._tables: list[tuple[str, Table]] = []
+        self.is_parquet = True
         for path in paths:
             with _reading(shown(path or "standard input")):
                 stream = Stream(path)
+                self.is_parquet &= stream.start.startswith(b"PAR1") and not stream.compression
                 self._tables.append((stream.name, _open_table(stream, sheet)))
         first, table = self._tables[0]
         self.name = first if len(paths) == 1 else f"{first} and {len(paths) - 1:,} more"
@@ -138,6 +142,13 @@ class Source:
             with _reading(file):
                 total += table.expected_rows()
         return total
+
+    def expected_cells(self, names: Sequence[str]) -> int:
+        """Estimate the values in some columns. Each item of a stored list is one."""
+        file, table = self._tables[0]
+        with _reading(file):
+            width = table.width(names) if hasattr(table, "width") else len(names)
+        return (self.expected_rows() or 0) * width
 
     def locate(self, row: int) -> str:
         """Say where a row, counted from 0, stands: "line 19", "line 3 of b.csv" or "row 5"."""

@@ -99,13 +99,15 @@ def _arranged(score: Array, order: list[int], task: Task, logits: bool) -> Array
     return np.subtract(positive, negative, out=odds, where=positive != negative, dtype=np.float64)
 
 
-def read_batch(given: Given, family: str, *, condense: bool = False, trust: bool = False) -> Batch:
+def read_batch(
+    given: Given, family: str, *, condense: bool = False, trust: bool = False, part: bool = False
+) -> Batch:
     """Check and code aligned columns that have no missing value.
 
     `condense` allows rows with the same labels to be merged into one, and `trust` leaves it to
-    the caller to notice quantities that are not finite.
+    the caller to notice quantities that are not finite. In a `part` of the data, no row need count.
     """
-    weight, frequency, unit, counting = _read_weights(given)
+    weight, frequency, unit, counting = _read_weights(given, part)
     size = len(given.truth.values) if frequency is None else int(frequency.sum())
     if condense and counting is None and family == "classes":
         given, weight, frequency = _condensed(given, weight, frequency)
@@ -148,17 +150,19 @@ def read_batch(given: Given, family: str, *, condense: bool = False, trust: bool
     return Batch(surveys, truth, predictions, scores, shared, size, unit, counting, slices)
 
 
-def _read_weights(given: Given) -> tuple[Array | None, Array | None, float, Array | None]:
+def _read_weights(
+    given: Given, part: bool
+) -> tuple[Array | None, Array | None, float, Array | None]:
     weight = frequency = None
-    unit, some_zero = 1.0, False
+    unit, some_zero, read = 1.0, False, non_negative if part else weights
     if given.frequency:
-        weight = frequency = weights(given.frequency)
+        weight = frequency = read(given.frequency)
         if not is_whole(frequency):
             remedy = f"Frequencies count rows; for sampling weights use {option('sample_weight')}."
             given.frequency.refuse(np.floor(frequency) < frequency, "fractional value", remedy)
         some_zero = not frequency.all()
     if given.sample_weight:
-        weight = weights(given.sample_weight)
+        weight = read(given.sample_weight)
         same = weight is given.sample_weight.values
         low, high = given.sample_weight.ends if same else extremes(weight)
         if not _ORDINARY_WEIGHTS[0] < high < _ORDINARY_WEIGHTS[1]:
@@ -168,7 +172,7 @@ def _read_weights(given: Given) -> tuple[Array | None, Array | None, float, Arra
         if frequency is not None:
             weight = weight * frequency
     counting = np.flatnonzero(weight) if some_zero and weight is not None else None
-    if counting is not None and not counting.size:
+    if counting is not None and not counting.size and not part:
         raise InputError("Every row has a weight or a frequency of zero. Some row must count.")
     return weight, frequency, unit, counting
 

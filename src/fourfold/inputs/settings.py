@@ -39,6 +39,7 @@ class Settings:
     bins: int | None = None
     quantile: float | None = None
     power: float | None = None
+    resolution: float | None = None
     interval: str | None = "auto"
     n_resamples: int = 1000
     confidence: float = 0.95
@@ -144,6 +145,14 @@ def _range(name: str, value: Any) -> tuple[float, float]:
     return low, high
 
 
+def _resolution(name: str, value: Any) -> float:
+    wanted = "a step below 1, or a whole number of steps from 2 to a billion"
+    checked = number(name, value, wanted, 1e-9, 1e9 + 1, closed=True)
+    if checked == 1 or (checked > 1 and checked % 1):
+        raise _refuse(name, wanted, value)
+    return checked
+
+
 def _matrix(name: str, value: Any) -> tuple[Any, tuple[Any, ...] | None]:
     source = column(value, option(name))
     costs, classes = numbers(source), source.headers
@@ -175,6 +184,7 @@ _CHECKS: dict[str, Any] = {
     "bins": lambda name, value: whole_number(name, value, most=1000),
     "quantile": _share,
     "power": lambda name, value: number(name, value, "a finite number", -inf),
+    "resolution": _resolution,
     "interval": lambda name, value: choice(name, value, ("auto", "bootstrap", None)),
     "n_resamples": lambda name, value: whole_number(name, value, 20, 10_000_000),
     "confidence": lambda name, value: number(name, value, "at least 0.5 and below 1", 0.5, 1, True),

@@ -82,14 +82,19 @@ class Arguments:
         used = {name for names in self.names().values() for name in names}
         return [name for name in frame.names if name not in used]
 
-    def read(self, frame: Frame | None, settings: Settings) -> Given:
-        """Read every column."""
-        if frame is None:
-            return self.given({})
+    def to_read(self, settings: Settings) -> tuple[list[Any], list[Any], list[Any]]:
+        """Give the columns in use, those of them that may hold labels, and those that must."""
         used = self.names()
         names = list(dict.fromkeys(name for some in used.values() for name in some))
         labels = used.get("y_true", []) + used.get("y_pred", [])
         classes = used.get("cluster", []) + (labels if settings.task == "multiclass" else [])
+        return names, labels, classes
+
+    def read(self, frame: Frame | None, settings: Settings) -> Given:
+        """Read every column."""
+        if frame is None:
+            return self.given({})
+        names, labels, classes = self.to_read(settings)
         columns = frame.read(names, classes=classes)
         if frame.from_text and (lagging := needs_text([columns[name] for name in labels])):
             columns |= frame.read(again := [labels[at] for at in lagging], text=again)
@@ -185,6 +190,8 @@ def expand(value: Any, keyword: str, frame: Frame) -> Any:
 
 def _matrix(parts: list[Column], names: Names) -> Column:
     if len(parts) == 1:
+        return parts[0]
+    if not any(len(part.values) for part in parts):
         return parts[0]
     check_aligned(parts)
     if wide := [part for part in parts if part.values.ndim > 1]:

@@ -9,7 +9,7 @@ from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
 from fourfold.jobs.arguments import Arguments, split_costs
 from fourfold.jobs.assembly import assemble
-from fourfold.jobs.frames import Frame, open_frame
+from fourfold.jobs.frames import FileFrame, Frame, open_frame
 from fourfold.jobs.problem import Problem, prepare
 from fourfold.jobs.slicing import add_slices
 from fourfold.report import Report
@@ -19,6 +19,9 @@ from fourfold.uncertainty.estimates import Evidence
 
 _SETTINGS = frozenset(Settings.__slots__) - {"interval"}
 _COLUMNS = frozenset(("y_true", "sample_weight", "frequency", "cluster", "by", "find_errors"))
+
+MOST_LOADED = 1 << 24
+"""Files with more cells than this in the columns that are used are read in batches."""
 
 
 def evaluate(
@@ -51,6 +54,7 @@ def evaluate(
     bins: int | None = None,
     quantile: float | None = None,
     power: float | None = None,
+    resolution: float | None = None,
     interval: str | None = "auto",
     n_resamples: int = 1000,
     confidence: float = 0.95,
@@ -68,8 +72,9 @@ def evaluate(
     y_score
         The positive class's score, or a column for each class or label.
     data
-        A pandas, Polars or Arrow table, a dict of columns, or a path. Usual column names are
-        recognised if `y_true`, or both `y_pred` and `y_score`, are left out.
+        A pandas, Polars, Arrow or Dask table, a dict of columns, or a path. Usual column names are
+        recognised if `y_true`, or both `y_pred` and `y_score`, are left out. Large files are read
+        in batches.
     task
         "binary", "multiclass", "multilabel" or "regression", where the data leaves it open.
     pos_label, labels
@@ -96,6 +101,9 @@ def evaluate(
     beta, k, top, fpr_range, tpr_range, standardize, bins, quantile, power
         Settings of ``fbeta``; ``top_k_accuracy``; ``precision_at_top`` and ``recall_at_top``;
         ``partial_auc`` (three); ``ece``; the pinball losses; the Tweedie deviances.
+    resolution
+        Round scores down to this step, such as 0.0001, or to so many steps from 0 to 1. Ranking
+        metrics then take bounded memory, and the table "auc_bounds" has bounds on the exact AUC.
     interval
         "auto" for closed forms, "bootstrap" for `n_resamples` resamples, or None.
     confidence, random_state
@@ -114,7 +122,7 @@ def evaluate(
     (0.667, 0.5)
     """
     arguments, frame, settings = understand(locals())
-    return Report(evaluate_columns(arguments, frame, settings))
+    return Report(evaluate_any_size(arguments, frame, settings))
 
 
 def understand(keywords: dict[str, Any]) -> tuple[Arguments, Frame | None, Settings]:
@@ -128,6 +136,32 @@ def understand(keywords: dict[str, Any]) -> tuple[Arguments, Frame | None, Setti
     arguments = Arguments(**columns, **models, **costs)
     data = keywords.get("data")
     return arguments, None if data is None else open_frame(data), settings
+
+
+def evaluate_any_size(
+    arguments: Arguments,
+    frame: Frame | None,
+    settings: Settings,
+    guess_scores: bool = False,
+    save_state: Any = None,
+    watch: Any = None,
+) -> Result:
+    """Evaluate on a cluster, in batches or in memory, as the data and the settings call for."""
+    if frame is not None and frame.spread:
+        from fourfold.jobs.batches.cluster import evaluate_on_cluster
+
+        return evaluate_on_cluster(arguments, frame, settings, guess_scores)
+    if save_state is not None or settings.resolution or _is_large(arguments, frame, settings):
+        from fourfold.jobs.batches.tables import evaluate_in_batches
+
+        return evaluate_in_batches(arguments, frame, settings, guess_scores, save_state, watch)
+    return evaluate_columns(arguments, frame, settings, guess_scores)
+
+
+def _is_large(arguments: Arguments, frame: Frame | None, settings: Settings) -> bool:
+    if not isinstance(frame, FileFrame):
+        return False
+    return frame.source.expected_cells(arguments.named_in(frame).to_read(settings)[0]) > MOST_LOADED
 
 
 def evaluate_columns(

@@ -27,6 +27,8 @@ class Frame:
     name = option("data")
     from_text = False
     """Whether types were inferred from a file, so that 1 and "1" may be the same label."""
+    spread = False
+    """Whether the rows are on a cluster."""
 
     def __init__(self, names: Sequence[Any], columns: Sequence[Any]) -> None:
         self.names, self._columns = list(names), columns
@@ -131,6 +133,10 @@ def open_frame(data: Any, sheet: str | None = None) -> Frame:
         return FileFrame(open_source(paths, sheet=sheet))
     if isinstance(data, Mapping):
         return Frame(list(data), list(data.values()))
+    if type(data).__module__.partition(".")[0] in ("dask", "dask_expr"):
+        from fourfold.jobs.batches.partitions import DaskFrame
+
+        return DaskFrame(data)
     if hasattr(data, "collect_schema") and hasattr(data, "collect"):
         data = data.collect()
     if (split := split_frame(data)) is not None:
@@ -140,7 +146,7 @@ def open_frame(data: Any, sheet: str | None = None) -> Frame:
     table = narwhals.from_native(data, eager_only=True, pass_through=True)
     if not isinstance(table, narwhals.DataFrame):
         raise InputError(
-            f"{option('data')} is a {type(data).__name__}. Pass a pandas, Polars or Arrow table, "
-            "a dict of columns, or a path."
+            f"{option('data')} is a {type(data).__name__}. Pass a pandas, Polars, Arrow or Dask "
+            "table, a dict of columns, or a path."
         )
     return Frame(table.columns, [series.to_numpy() for series in table.iter_columns()])

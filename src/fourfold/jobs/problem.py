@@ -88,13 +88,17 @@ class Problem:
             needs.append(self.measure("ece").need)
         return list(dict.fromkeys(needs))
 
-    def rows(self, batch: Batch, model: int = 0) -> Rows:
-        """Give one model's rows."""
+    @property
+    def predicts(self) -> bool:
+        """Whether any measure may read the predictions."""
         # A user's own term may read the predictions, whatever else it says that it reads.
-        predict = any(
+        return any(
             m.metric.reads == "predictions" or not is_built_in(m.metric) for m in self.measures
         )
-        return batch.rows(self.task, self.settings, model, predict)
+
+    def rows(self, batch: Batch, model: int = 0) -> Rows:
+        """Give one model's rows."""
+        return batch.rows(self.task, self.settings, model, self.predicts)
 
     @property
     def fixed_costs(self) -> tuple[float, float]:
@@ -134,9 +138,7 @@ def read(
     """
     asked, dropped = family_asked(settings), 0
     check_aligned(given.columns() + given.features)
-    if guessed and given.predictions and given.scores:
-        given = _without_unsuitable_scores(given, settings, asked)
-    family, given, notes = read_family(given, settings, asked, guess_scores)
+    family, given, notes = read_roles(given, settings, asked, guessed, guess_scores)
     columns = given.columns()
     trust = quick and family == "regression" and settings.missing == "error" and len(columns) == 2
     if not trust and (kept := complete_rows(columns, settings.missing)) is not None:
@@ -148,6 +150,15 @@ def read(
     condense = quick and not given.features and not rows_drawn
     batch = read_batch(given, family, condense=condense, trust=trust)
     return Reading(batch, given, dropped, notes)
+
+
+def read_roles(
+    given: Given, settings: Settings, asked: str | None, guessed: bool, guess_scores: bool
+) -> tuple[str, Given, tuple[Note, ...]]:
+    """Tell the family of the task, and which columns serve as predictions and as scores."""
+    if guessed and given.predictions and given.scores:
+        given = _without_unsuitable_scores(given, settings, asked)
+    return read_family(given, settings, asked, guess_scores)
 
 
 def _without_unsuitable_scores(given: Given, settings: Settings, asked: str | None) -> Given:

@@ -1,0 +1,213 @@
+"""What batches have shown so far, from which the task is decided for all of them at once."""
+
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.errors import InputError, counted, listed, option, quoted
+from fourfold.inputs.batch import Batch, read_batch
+from fourfold.inputs.columns import Column, check_aligned, missing_rows
+from fourfold.inputs.given import Given, complete_rows, is_text, read_family
+from fourfold.inputs.score_names import class_named
+from fourfold.inputs.settings import Settings
+from fourfold.inputs.slices import MOST_FLOAT_VALUES
+from fourfold.inputs.task import Survey
+from fourfold.jobs.batches.telling import Telling
+
+_SINGLE = ("sample_weight", "frequency", "cost_fp", "cost_fn")
+_BINARY = ("pos_label", "threshold", "prevalence", "cost_fp", "cost_fn")
+
+
+class NeedsRows(InputError):
+    """Something was asked for that takes all the rows at once."""
+
+    @classmethod
+    def for_(cls, what: str, remedy: str = "Leave it out") -> "NeedsRows":
+        """Word the refusal."""
+        return cls(
+            f"{what} takes all the rows at once, which batches, saved states, Dask and "
+            f"{option('resolution')} do not keep. {remedy}, or evaluate the data as a whole."
+        )
+
+
+class Shape(NamedTuple):
+    """An argument that every batch must give alike."""
+
+    keyword: str
+    width: int = 1
+    headers: tuple[Any, ...] | None = None
+
+    def __str__(self) -> str:
+        names = f" ({listed(self.headers)})" if self.headers else ""
+        wide = f" with {counted(self.width, 'column')}{names}" if self.width > 1 else ""
+        return option(self.keyword) + wide
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """All that deciding takes. It does not grow with the rows, and it merges in any order."""
+
+    survey: Survey
+    shapes: tuple[Shape, ...]
+    telling: Telling | None = None
+    """Present if only the values can tell whether they are classes or quantities."""
+    slice_names: tuple[str, ...] = ()
+    slice_floats: tuple[tuple[Any, ...], ...] = ()
+    """For each column of `by`, its distinct values in batches where it held floats."""
+
+    def has(self, keyword: str) -> bool:
+        """Tell whether the batches give this argument."""
+        return any(shape.keyword == keyword for shape in self.shapes)
+
+    def merge(self, other: "Facts") -> "Facts":
+        """Give the facts of both sets of rows; the very same object if nothing is new."""
+        if self == other:
+            return self
+        _check_alike(self.shapes, other.shapes)
+        mine, theirs = self.survey, other.survey
+        if mine.family != theirs.family:
+            mine, theirs = _as_quantities(mine), _as_quantities(theirs)
+        survey = mine.merge(theirs) if mine.family == "classes" else _with_scores(mine, theirs)
+        _check_same_class_scored(mine, theirs, survey)
+        floats = tuple(
+            tuple(dict.fromkeys(a + b))
+            for a, b in zip(self.slice_floats, other.slice_floats, strict=True)
+        )
+        for name, values in zip(self.slice_names, floats, strict=True):
+            if len(values) > MOST_FLOAT_VALUES:
+                raise _no_bins(name)
+        telling = self.telling and other.telling and self.telling.merge(other.telling)
+        merged = Facts(survey, self.shapes, telling, self.slice_names, floats)
+        return self if merged == self else merged
+
+    def is_settled(self, settings: Settings) -> bool:
+        """Tell whether later rows can no longer change what these rows mean."""
+        survey = self.survey
+        if survey.family != "classes":
+            return survey.family == "regression" or self.telling is None
+        if survey.predicted and set(survey.truth).isdisjoint(survey.predicted):
+            return False
+        width = survey.scores.width if survey.scores else 0
+        binary = settings.task == "binary" or (width == 1 and not survey.predicted)
+        binary |= any(getattr(settings, x) is not None or self.has(x) for x in _BINARY)
+        room = width if width > 1 else 2 if binary else len(settings.cost_matrix or ()) or inf
+        return bool(settings.labels and width) or len({*survey.truth, *survey.predicted}) >= room
+
+
+class Intake(NamedTuple):
+    """One checked batch. Without a complete row, it has only the count of those dropped."""
+
+    dropped: int
+    facts: Facts | None = None
+    batch: Batch | None = None
+
+
+def take_in(given: Given, settings: Settings, asked: str | None) -> Intake:
+    """Check a batch for everything that does not depend on other batches."""
+    columns = given.columns()
+    size = len(given.truth.values)
+    if not size and not any(len(source.values) for source in columns):
+        return Intake(0)
+    check_aligned(columns)
+    if settings.missing == "drop":
+        gaps = [gap for source in columns if (gap := missing_rows(source)) is not None]
+        if gaps and np.any(gaps, axis=0).all():
+            return Intake(size)
+    if (kept := complete_rows(columns, settings.missing)) is not None:
+        given = given.take(kept)
+    telling = None if _is_told(given, settings, asked) else Telling.of(given)
+    try:
+        family = read_family(given, settings, asked, guess_scores=False)[0]
+    except InputError:
+        # Fractions beside two different whole numbers are quantities if a third one follows.
+        if telling is None or not _could_be_quantities(given):
+            raise
+        family = "regression"
+    batch = read_batch(given, family, part=True)
+    names: tuple[str, ...] = ()
+    floats: tuple[tuple[Any, ...], ...] = ()
+    if batch.slices:
+        if batch.slices.notes:
+            raise _no_bins(
+                next(x.name for x in given.by if x.name in batch.slices.notes[0].message)
+            )
+        pairs = zip(given.by, batch.slices.keys, strict=True)
+        floats = tuple(tuple(set(k)) if x.values.dtype.kind == "f" else () for x, k in pairs)
+        names = batch.slices.names
+    facts = Facts(batch.surveys[0], _shapes(given), telling, names, floats)
+    return Intake(0 if kept is None else size - kept.size, facts, batch)
+
+
+def _is_told(given: Given, settings: Settings, asked: str | None) -> bool:
+    if given.scores or settings.task or asked or given.cost_fp or given.cost_fn:
+        return True
+    return any(getattr(settings, name) is not None for name in (*_BINARY, "labels", "cost_matrix"))
+
+
+def _could_be_quantities(given: Given) -> bool:
+    truth, prediction = given.truth, given.predictions[0]
+    numeric = truth.values.dtype.kind in "iuf" and not is_text(truth)
+    return numeric and truth.values.shape == prediction.values.shape
+
+
+def _shapes(given: Given) -> tuple[Shape, ...]:
+    def shape(keyword: str, source: Column) -> Shape:
+        if source.values.ndim == 1:
+            return Shape(keyword)
+        return Shape(keyword, source.values.shape[1], tuple(source.headers or ()) or None)
+
+    shapes = [shape("y_true", given.truth)]
+    shapes += [shape("y_pred", source) for source in given.predictions]
+    shapes += [shape("y_score", source) for source in given.scores]
+    shapes += [Shape(name) for name in _SINGLE if getattr(given, name)]
+    if given.by:
+        headers = tuple(x.headers[0] for x in given.by if x.headers and len(given.by) > 1)
+        shapes.append(Shape("by", len(given.by), headers or None))
+    return tuple(shapes)
+
+
+def _check_alike(earlier: tuple[Shape, ...], later: tuple[Shape, ...]) -> None:
+    if earlier != later:
+        sides = [", ".join(map(str, shapes)) for shapes in (earlier, later)]
+        raise InputError(
+            f"Earlier rows came with {sides[0]}, but these come with {sides[1]}. Give every batch "
+            "the same arguments, with the same columns in the same order."
+        )
+
+
+def _with_scores(mine: Survey, theirs: Survey) -> Survey:
+    """Merge surveys whose `truth` names columns, which a vector may do differently each time."""
+    return mine.merge(replace(theirs, truth=mine.truth))
+
+
+def _as_quantities(survey: Survey) -> Survey:
+    if survey.family != "classes":
+        return replace(survey, family="regression")
+    labels = survey.truth + survey.predicted
+    if survey.scores or not all(isinstance(label, int | float) for label in labels):
+        raise InputError(
+            f"{survey.truth_name} holds classes in some rows ({listed(labels)}) and quantities in "
+            "others. Give every batch the same kind of values."
+        )
+    return Survey("regression", survey.truth_name, (0,), survey.prediction_name)
+
+
+def _check_same_class_scored(mine: Survey, theirs: Survey, both: Survey) -> None:
+    if not (mine.scores and theirs.scores and mine.scores.headers and theirs.scores.headers):
+        return
+    names = mine.scores.headers[0], theirs.scores.headers[0]
+    if names[0] != names[1] and len({class_named(x, both.truth) for x in names} - {None}) > 1:
+        raise InputError(
+            f"Earlier rows have the score {quoted(names[0])} and these have {quoted(names[1])}, "
+            "which is another class's. Give every batch the score of the same class."
+        )
+
+
+def _no_bins(name: str) -> NeedsRows:
+    return NeedsRows.for_(
+        f"{option('by')} has more than {MOST_FLOAT_VALUES} different floats in {name}. Cutting "
+        "them into quantile bins",
+        "Bin the column first",
+    )

@@ -1,0 +1,95 @@
+"""How the labels or outputs of a row vary together, which intervals of their averages take."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fourfold.inputs.containers import Array
+from fourfold.inputs.rows import Rows
+from fourfold.kernels.coding import order_of_codes
+from fourfold.kernels.threads import spans
+from fourfold.summaries.base import unbiased
+from fourfold.summaries.building import Need, Stacked
+from fourfold.summaries.confusion import Confusion, Outcomes
+from fourfold.summaries.means import BLOCK, Means, Moments
+
+
+class Joint(Means):
+    """The terms of every column side by side; for residuals, their squares follow."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of_columns(cls, rows: Rows, need: Need) -> "Joint":
+        """Multiply the terms that the summary of each column adds up."""
+        order, cuts = np.arange(len(rows)), np.array([0, len(rows)])
+        if rows.group is not None:
+            order = order_of_codes(rows.group, rows.groups)
+            cuts = rows.group[order].searchsorted(np.arange(rows.groups + 1))
+        parts, owners = [], []
+        for group in np.flatnonzero(np.diff(cuts)):
+            mine = order[cuts[group] : cuts[group + 1]]
+            for part in spans(mine.size, max(BLOCK // rows.columns, 1 << 12), most=1 << 30):
+                parts.append(cls._of_block(rows.take(mine[part]), need))
+                owners.append(group)
+        return cls.joined(parts).pooled(np.array(owners), rows.groups)
+
+    @classmethod
+    def _of_block(cls, rows: Rows, need: Need) -> "Joint":
+        ones = np.ones(len(rows))
+        weight, square = (ones, ones) if rows.weight is None else (rows.weight, rows.square)
+        with np.errstate(all="ignore"):
+            terms = np.vstack([_terms(rows.column(j), need) for j in range(rows.columns)])
+            # A column with such a term is undefined, and must not spoil the others.
+            terms = np.nan_to_num(terms.astype(np.float64, copy=False), posinf=0, neginf=0)
+            centres = terms @ weight / weight.sum() * (need.kind is not Confusion)
+            terms -= centres[:, None]
+            terms = np.vstack([ones, terms, *([terms * terms] if need.kind is Moments else [])])
+            return cls(centres[None], (terms @ weight)[None], ((terms * square) @ terms.T)[None])
+
+    def _moved(self, sums: Array, change: Array) -> Array:
+        moved, squares = super()._moved(sums, change), 1 + change.shape[-1]
+        if sums.shape[-1] > squares:
+            moved[..., squares:] += change * (sums + moved)[..., 1:squares]
+        return moved
+
+    def spread(self, effects: Array, centres: Array) -> Array:
+        """Give the variance of a sum of effects on terms that are measured from `centres`."""
+        assert self.products is not None
+        change = np.nan_to_num(self.centres - centres, posinf=0, neginf=0)[:, None]
+        products = self._moved(self._moved(self.products, change).swapaxes(1, 2), change)
+        return np.maximum(np.einsum("ga,gab,gb->g", effects, products, effects), 0)
+
+
+def _terms(rows: Rows, need: Need) -> Array:
+    if need.kind is Confusion:
+        cell = 3 - rows.truth.view(np.uint8) - 2 * rows.prediction.view(np.uint8)
+        return cell == np.arange(4)[:, None]
+    return need.term(rows) if need.term else np.stack([rows.error, rows.actual])
+
+
+@dataclass(frozen=True, slots=True)
+class JointlyStacked(Stacked):
+    """Summaries of columns whose variance needs no rows."""
+
+    joint: Any = None
+
+    def variance(self, slope: Any) -> Array:
+        shapes = [field.shape for field in self.view()]
+        fields = [np.broadcast_to(*pair) for pair in zip(slope, shapes, strict=True)]
+        constant, linear, squared, centres = 0.0, [], [], []
+        for j, part in enumerate(self.parts):
+            mine = type(slope)(*(field[:, j] for field in fields))
+            if isinstance(part, Outcomes):
+                effects = np.pad(part.effects(mine).T, ((0, 0), (1, 0)))
+                centres.append(np.zeros((len(effects), 4)))
+            else:
+                effects = part._effects(mine) * np.sqrt(unbiased(part.size()))[:, None]
+                centres.append(part.centres)
+            # A column that the formula skipped has no slope, only NaN.
+            effects[~np.isfinite(effects).all(axis=1)] = 0
+            constant = constant + effects[:, :1]
+            linear.append(effects[:, 1 : 1 + centres[-1].shape[1]])
+            squared.append(effects[:, 1 + centres[-1].shape[1] :])
+        return self.joint.spread(np.hstack([constant, *linear, *squared]), np.hstack(centres))

@@ -1,0 +1,199 @@
+"""Scores that arrive in batches: sorted chunks that are read a range of scores at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from fourfold.inputs.containers import Array
+from fourfold.inputs.rows import Rows
+from fourfold.kernels.coding import order_of_codes
+from fourfold.summaries.ranking import Ranking
+
+RANGE = 1 << 20
+"""Scores in a range: enough to keep every thread busy, few enough to take little memory."""
+_FIRST_TIDYING = 1 << 17
+_PROBE = 1 << 14
+COLUMNS = ("truth", "prediction", "score", "weight", "frequency", "group", "cost_fp", "cost_fn")
+
+
+def end_to_end(parts: Sequence[Rows]) -> Rows:
+    """Join rows that have the same columns, except that only some may have a frequency."""
+    if len(parts) == 1:
+        return parts[0]
+    sampled, joined = any(part.sampled for part in parts), {}
+    for name in COLUMNS:
+        columns = [getattr(part, name) for part in parts]
+        if any(x is not None for x in columns) and (sampled or name != "weight"):
+            pairs = zip(parts, columns, strict=True)
+            joined[name] = np.concatenate([np.ones(len(p)) if x is None else x for p, x in pairs])
+    if not sampled:
+        joined["weight"] = joined.get("frequency")  # type: ignore[assignment]
+    return parts[0].but(**joined)
+
+
+def merged_rows(rows: Rows, codes: Array, firsts: Array) -> Rows:
+    """Make one row of all that share a code. `firsts` has a row for each code."""
+    weight = np.bincount(codes, rows.weight).astype(np.float64, copy=False)
+    # So many equal weights have the same total and the same sum of squares.
+    effective = weight**2 / np.bincount(codes, rows.square) if rows.sampled else weight
+    costs = {
+        name: np.bincount(codes, cost if rows.weight is None else cost * rows.weight) / weight
+        for name in ("cost_fp", "cost_fn")
+        if (cost := getattr(rows, name)) is not None
+    }
+    return rows.take(firsts).but(weight=weight, frequency=effective, **costs)
+
+
+def rounded_down(scores: Array, steps: int) -> Array:
+    """Round to a grid of `steps` from 0 to 1, and as many between later powers of two."""
+    scores = scores.astype(np.float64, copy=False)
+    exponent = np.maximum(np.frexp(scores)[1] - 1, 0)
+    scaled = np.ldexp(scores, -exponent)
+    cell = np.floor(scaled * steps)
+    # The product is rounded, so a score can land one cell away from its own.
+    cell += (cell + 1) / steps <= scaled
+    cell -= cell / steps > scaled
+    with np.errstate(over="ignore"):
+        return np.ldexp(cell / steps, exponent)
+
+
+def class_weights(rows: Rows, groups: int) -> Array:
+    """Give the weight of each group's negatives and positives."""
+    if rows.group is not None:
+        runs = 2 * rows.group.astype(np.int32) + rows.truth
+        return rows.but(group=runs, groups=2 * groups).total().reshape(groups, 2)
+    if rows.weight is None:
+        positives = np.count_nonzero(rows.truth)
+        return np.array([[len(rows) - positives, positives]], np.float64)
+    return np.array([[rows.total(~rows.truth)[0], rows.total(rows.truth)[0]]])
+
+
+@dataclass(frozen=True, slots=True)
+class Pile:
+    """Binary rows in chunks that are never changed, so that piles can share them.
+
+    A chunk has its negatives and then its positives, each by rising score.
+    """
+
+    chunks: tuple[Rows, ...]
+    tidied: int = 0
+    """The size at which it was last searched for scores that recur across chunks."""
+
+    @classmethod
+    def build(cls, rows: Rows) -> "Pile":
+        """Sort binary rows, and store repeated scores once where that is smaller."""
+        rows = _sorted(rows.but(prediction=None))
+        changes = rows.score[1:] != rows.score[:-1]
+        for other in (rows.truth, rows.group):
+            if other is not None:
+                changes |= other[1:] != other[:-1]
+        if 16 * (changes.size - np.count_nonzero(changes)) <= len(rows):
+            return cls((rows,))
+        firsts = np.flatnonzero(np.append(True, changes))
+        lengths = np.diff(firsts, append=len(rows))
+        # A count takes as much room as a score, so it pays from the third row on.
+        often = lengths > (2 if rows.frequency is None else 0)
+        codes, counted = np.arange(np.count_nonzero(often)), often.repeat(lengths)
+        chunks = [rows.take(~counted)] if not often.all() else []
+        if codes.size:
+            some, lengths = rows if often.all() else rows.take(counted), lengths[often]
+            chunks.append(merged_rows(some, codes.repeat(lengths), lengths.cumsum() - lengths))
+        return cls(tuple(chunks))
+
+    @property
+    def size(self) -> int:
+        """How many scores are stored."""
+        return sum(map(len, self.chunks))
+
+    def merge(self, other: "Pile") -> "Pile":
+        """Give the pile of both sets of rows. It is tidied whenever it has doubled."""
+        both = Pile(self.chunks + other.chunks, max(self.tidied, other.tidied))
+        return both.tidy() if both.size >= max(2 * both.tidied, _FIRST_TIDYING) else both
+
+    def tidy(self) -> "Pile":
+        """Merge scores that recur across chunks, if a sample of ranges shows that it pays."""
+        if len(self.chunks) > 1 and self.size > self.tidied:
+            cuts = self.cuts(_PROBE)
+            probes = [self.between(*pair) for pair in list(pairwise(cuts))[:: len(cuts) // 4 + 1]]
+            probes = [rows for rows in probes if len(rows)]
+            after = sum(_bytes(chunk) for rows in probes for chunk in Pile.build(rows).chunks)
+            # Old and new chunks exist at once, which a small saving does not justify.
+            if after * (1.25 if self.size < 4 * RANGE else 3) < sum(map(_bytes, probes)):
+                chunks = tuple(x for rows in self.ranges() for x in Pile.build(rows).chunks)
+                return Pile(chunks, sum(map(len, chunks)))
+        return Pile(self.chunks, self.size)
+
+    def regrouped(self, owner: Array | None, scale: float) -> "Pile":
+        """Move each group to its place in `owner`, and scale the weights."""
+        chunks = self.chunks
+        if owner is not None:
+            narrow = owner.astype(np.min_scalar_type(owner.max()))
+            chunks = tuple(rows.but(group=narrow[rows.group]) for rows in chunks)
+        if scale != 1:
+            chunks = tuple(rows.but(weight=rows.weight * scale) for rows in chunks)
+        return Pile(chunks, self.tidied)
+
+    def totals(self, groups: int) -> Array:
+        """Give the weight of each group's negatives and positives."""
+        return sum((class_weights(rows, groups) for rows in self.chunks), np.zeros((groups, 2)))
+
+    def sample(self, stride: int) -> Array:
+        """Give about one in `stride` of the stored scores."""
+        starts = np.random.default_rng(0).integers(stride, size=len(self.chunks))
+        return np.concatenate(
+            [rows.score[at::stride] for rows, at in zip(self.chunks, starts, strict=True)]
+        )
+
+    def cuts(self, size: int) -> list[Any]:
+        """Give falling scores between which about `size` are stored; None is either end."""
+        each = min(size, 4 * len(self.chunks) + 16)
+        marks = np.unique(np.sort(self.sample(size // each))[each::each])
+        return [None, *marks[::-1].tolist(), None]
+
+    def between(self, high: float | None, low: float | None) -> Rows:
+        """Give the rows whose score is at least `low`, and below `high`."""
+        parts = []
+        for rows in self.chunks:
+            middle = int(rows.truth.searchsorted(True))
+            for start, stop in ((0, middle), (middle, len(rows))):
+                scores = rows.score[start:stop]
+                first = 0 if low is None else _place(scores, low)
+                last = scores.size if high is None else _place(scores, high)
+                if last > first:
+                    parts.append(rows.take(slice(start + first, start + last)))
+        return end_to_end(parts or [self.chunks[0].take(slice(0))])
+
+    def ranges(self) -> Iterator[Rows]:
+        """Yield every row, from the highest range of scores down. Ties share a range."""
+        return filter(len, (self.between(*pair) for pair in pairwise(self.cuts(RANGE))))
+
+
+def _place(scores: Array, cut: float) -> int:
+    """Count the scores below `cut`, without widening them all to its type."""
+    with np.errstate(over="ignore"):
+        near = scores.dtype.type(cut)
+    return int(scores.searchsorted(near, "right" if float(near) < cut else "left"))
+
+
+def _bytes(rows: Rows) -> int:
+    columns = [x for name in COLUMNS if (x := getattr(rows, name)) is not None]
+    return sum({id(x): x.nbytes for x in columns}.values())
+
+
+def _sorted(rows: Rows) -> Rows:
+    """Order by class, score and group."""
+    plain = Rows(rows.truth, score=rows.score)
+    if all(getattr(rows, name) is None for name in COLUMNS[3:]):
+        ranking = Ranking.build(plain)
+        truth = np.array([False, True]).repeat(np.diff(ranking.bounds))
+        return rows.but(truth=truth, score=ranking.scores)
+    if rows.group is not None:
+        groups = int(rows.group.max()) + 1
+        order = order_of_codes(rows.group.astype(np.int32, copy=False), groups)
+        rows = rows.but(group=rows.group.astype(np.min_scalar_type(groups - 1)))
+        order = order[Ranking.build(plain.take(order), numbered=True).rows]
+        return rows.take(order)
+    return rows.take(Ranking.build(plain, numbered=True).rows)  # type: ignore[arg-type]

@@ -1,0 +1,165 @@
+"""Data sets of every kind, and the comparison of a report from batches with the one-pass report."""
+
+import numpy as np
+import pytest
+
+import fourfold as ff
+from fourfold.catalog.definition import all_metrics, is_built_in
+from fourfold.summaries.whole_rows import Fitted
+
+COLUMNS = ("y_true", "y_pred", "y_score", "sample_weight", "frequency", "by")
+# What batches say that they could not do.
+EXCUSES = {"slices_untested", "no_baseline"}
+
+
+def catalogue(*reads, leave_out=()):
+    """Name every built-in metric of these kinds that batches can give."""
+    return [
+        entry.name
+        for entry in all_metrics()
+        if is_built_in(entry) and entry.reads in reads and entry.summary is not Fitted
+        if entry.name not in leave_out
+    ]
+
+
+def scenarios(rng, rows):
+    """Give the keywords of `evaluate` for each kind of task."""
+    y = rng.integers(2, size=rows)
+    p = 1 / (1 + np.exp(0.7 - 1.4 * y - rng.normal(size=rows)))
+    c = rng.integers(4, size=rows)
+    z = rng.normal(size=(rows, 4)) + 1.5 * np.eye(4)[c]
+    proba = np.exp(z) / np.exp(z).sum(axis=1, keepdims=True)
+    names = np.array(["ant", "bee", "cat", "dog"])
+    flags = rng.random((rows, 3)) < 0.4
+    chances = np.clip(0.3 * flags + 0.7 * rng.random((rows, 3)), 0.01, 0.99)
+    amounts = rng.normal(1000, 3, (rows, 2))
+    guesses = amounts + rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 2))
+    whole = rng.integers(1, 40, rows)
+    wild = p.copy()
+    wild[rows // 2] = 1.7
+    settings = {"beta": 2, "fpr_range": (0.1, 0.6), "cost_fp": 2, "cost_fn": 5}
+    binary = catalogue("predictions", "scores", "probabilities", "confidence")
+    binary = [name for name in binary if not name.endswith("_at_top")]
+    averages = ["f1_macro", "recall_weighted", "precision_micro", "accuracy"]
+    ranked = ["roc_auc", "roc_auc_micro", "average_precision_weighted"]
+    return {
+        "scores": {"y_true": y, "y_score": p},
+        "catalogue": {"y_true": y, "y_score": p, "metrics": binary, **settings},
+        "ties": {"y_true": y, "y_score": np.clip(p.round(1), 0.1, 0.9).astype(np.float32)},
+        "prevalence": {"y_true": y, "y_score": p, "prevalence": 0.1},
+        "at the top": {
+            "y_true": y,
+            "y_score": p,
+            "metrics": ["precision_at_top", "recall_at_top", "ks"],
+            "top": 0.3,
+            "interval": None,
+        },
+        "cost columns": {"y_true": y, "y_score": p, "cost_fn": 9 * rng.random(rows), "cost_fp": 2},
+        "logits": {"y_true": y, "y_score": np.log(p / (1 - p)), "logits": True, "threshold": 0.3},
+        "one wild score": {"y_true": y, "y_score": wild},
+        "only losses": {"y_true": y, "y_score": p, "metrics": ["log_loss", "brier"]},
+        "named class": {"y_true": names[y], "y_score": p, "pos_label": "ant"},
+        "two columns": {"y_true": y, "y_score": np.c_[1 - p, p]},
+        "labels and scores": {"y_true": y, "y_pred": p > 0.4, "y_score": p},
+        "labels": {"y_true": y, "y_pred": p > 0.5},
+        "classes": {"y_true": names[c], "y_pred": names[z.argmax(1)]},
+        "cost matrix": {"y_true": c, "y_pred": z.argmax(1), "cost_matrix": np.tri(4).T - np.eye(4)},
+        "confidence": {"y_true": c, "y_pred": z.argmax(1), "y_score": proba.max(1)},
+        "class scores": {"y_true": c + 1, "y_score": proba},
+        "class losses": {"y_true": c, "y_score": proba, "metrics": ["log_loss", "top_k", "mcc"]},
+        "class ranks": {
+            "y_true": names[c],
+            "y_score": z,
+            "logits": True,
+            "metrics": [*ranked, "roc_auc_ovo"],
+            "interval": None,
+        },
+        "multilabel": {"y_true": flags * 1, "y_pred": chances > 0.5},
+        "label scores": {"y_true": flags, "y_score": chances},
+        "label losses": {"y_true": flags, "y_score": chances, "metrics": ["brier", *averages]},
+        "quantities": {"y_true": amounts[:, 0], "y_pred": guesses[:, 0]},
+        "all errors": {
+            "y_true": amounts[:, 0],
+            "y_pred": guesses[:, 0],
+            "metrics": catalogue("quantities"),
+        },
+        "outputs": {"y_true": amounts, "y_pred": guesses},
+        "whole at first": {"y_true": whole, "y_pred": whole + 0.5 * (np.arange(rows) % 9 == 8)},
+    }
+
+
+def qualifiers(rng, rows):
+    """Give each way in which rows can be weighted or sliced."""
+    weight, region = rng.random(rows) * (rng.random(rows) < 0.9), rng.integers(3, size=rows)
+    frequency = rng.integers(4, size=rows)
+    return {
+        "plain": {},
+        "weights": {"sample_weight": weight},
+        "huge weights": {"sample_weight": weight * 2.0**200},
+        "frequency": {"frequency": frequency},
+        "slices": {"by": np.array(["north", "south", "east"])[region]},
+        "all": {"sample_weight": weight, "frequency": frequency, "by": region / 2},
+    }
+
+
+def split(keywords):
+    """Give the settings and the columns."""
+    columns = {
+        name: value
+        for name, value in keywords.items()
+        if name in COLUMNS or (name in ("cost_fp", "cost_fn") and np.ndim(value))
+    }
+    return {name: value for name, value in keywords.items() if name not in columns}, columns
+
+
+def accumulated(keywords, parts):
+    """Feed these sets of row numbers to one accumulator."""
+    settings, columns = split(keywords)
+    accumulator = ff.Accumulator(**settings)
+    for part in parts:
+        accumulator.update(**{name: values[part] for name, values in columns.items()})
+    return accumulator
+
+
+def assert_close(found, expected, where="report"):
+    if isinstance(expected, dict):
+        assert list(found) == list(expected), where
+        for key in expected:
+            assert_close(found[key], expected[key], f"{where}.{key}")
+    elif isinstance(expected, list):
+        assert len(found) == len(expected), where
+        for at, pair in enumerate(zip(found, expected, strict=True)):
+            assert_close(*pair, f"{where}[{at}]")
+    elif isinstance(expected, float) and found is not None:
+        tolerance = 1e-12 if where.endswith(".value") else 1e-8
+        assert found == pytest.approx(expected, rel=tolerance, abs=tolerance), where
+    else:
+        assert found == expected, where
+
+
+def assert_same_report(found, expected):
+    """Compare two reports' JSON, apart from what the first says that it could not do."""
+    found, expected = (x if isinstance(x, dict) else x.to_dict() for x in (found, expected))
+    excuses = {note["code"] for note in found["warnings"]} & EXCUSES
+    # A permutation test depends on the order of the rows.
+    dealt = found["tables"].get("slices") and "slices_untested" not in excuses
+    dealt = dealt and found["task"] != "binary" and next(iter(found["metrics"])) != "accuracy"
+    dealt = dealt or any("weighted" in (x["method"] or "") for x in found["metrics"].values())
+    assert_close(*(_comparable(x, excuses, dealt) for x in (found, expected)))
+
+
+def _comparable(report, excuses, dealt):
+    tables, ignored = dict(report["tables"]), set(EXCUSES)
+    if "slices" in tables:
+        hidden = ()
+        if "slices_untested" in excuses or dealt:
+            hidden, ignored = ("p_value", "p_adjusted", "flagged"), ignored | {"worse_slices"}
+        rows = sorted(tables["slices"], key=lambda row: row["slice"])
+        tables["slices"] = [{k: v for k, v in row.items() if k not in hidden} for row in rows]
+    if "gaps" in tables:
+        tables["gaps"] = [[row["metric"], row["gap"]] for row in tables["gaps"]]
+    if "no_baseline" in excuses:
+        squared = ("rss", "mse", "rmse", "r2", "bias", "explained_variance")
+        tables["metrics"] = [row for row in tables["metrics"] if row["metric"] in squared]
+    warnings = [note for note in report["warnings"] if note["code"] not in ignored]
+    return report | {"tables": tables, "warnings": warnings}
