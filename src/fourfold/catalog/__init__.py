@@ -5,9 +5,12 @@ from fourfold.catalog import (
     calibration,
     costs,
     counts,
+    disagreement,
+    losses,
     probabilities,
     quantities,
     scores,
+    skill,
 )
 from fourfold.catalog.definition import Metric, all_metrics, metric
 from fourfold.catalog.measures import Measure, canonical, find, resolve, synonyms
@@ -22,12 +25,15 @@ __all__ = [
     "canonical",
     "costs",
     "counts",
+    "disagreement",
     "find",
+    "losses",
     "metric",
     "probabilities",
     "quantities",
     "ratio",
     "resolve",
     "scores",
+    "skill",
     "synonyms",
 ]

@@ -8,20 +8,27 @@ import numpy as np
 from fourfold.catalog.definition import metric
 from fourfold.catalog.undefined import remark
 from fourfold.inputs.rows import Rows, log_softmax
+from fourfold.kernels.losses import odds_against
 from fourfold.summaries.means import Averages, Means
 
 
-def surprise(rows: Rows) -> Any:
-    """Give minus the log of the probability that each row's true class was given."""
+def surprise(rows: Rows, floor: float = 0.0) -> Any:
+    """Give minus the log of the probability that each row's true class was given.
+
+    Probabilities, but not logits, are first kept `floor` away from 0 and 1.
+    """
     if rows.score.ndim == 2:
         if rows.logits:
             return -rows.of_true_class(log_softmax(rows.score.astype(np.float64, copy=False)))
-        return -np.log(rows.of_true_class(rows.score), dtype=np.float64)
+        given = rows.of_true_class(rows.score)
+        return -np.log(given.clip(floor, 1 - floor) if floor else given, dtype=np.float64)
     if rows.logits:
         against = rows.log_odds * (1.0 - 2 * rows.truth)
         return np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
-    given = rows.probability - ~rows.truth
-    return np.negative(np.log(np.abs(given, out=given), out=given), out=given)
+    # Through the odds, since the log of 1 − p loses the digits of a small p.
+    odds = np.empty(len(rows))
+    odds_against(rows.score, rows.truth, floor, odds)
+    return np.log1p(odds, out=odds)
 
 
 @metric(
@@ -46,7 +53,8 @@ def log_loss(m: Averages) -> Any:
 def squared_miss(rows: Rows) -> Any:
     """Give the squared distance of each row's probabilities from what happened."""
     if rows.score.ndim == 1:
-        return np.square(rows.probability - rows.truth)
+        miss = rows.probability - rows.truth
+        return np.square(miss, out=miss)
     miss = np.array(rows.probability)
     miss[np.arange(len(rows)), rows.truth] -= 1
     return np.einsum("ij,ij->i", miss, miss)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fourfold.catalog.counts import NO_ROWS
 from fourfold.catalog.definition import metric
-from fourfold.catalog.undefined import ratio, remark
+from fourfold.catalog.undefined import finite_or_undefined, ratio
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.summaries.means import Averages, Means, Moments, Residuals
@@ -89,7 +89,7 @@ def mae(m: Averages) -> Any:
     return m.mean
 
 
-def _median_error(rows: Rows) -> tuple[Array, Callable[[], Array]]:
+def median_error(rows: Rows) -> tuple[Array, Callable[[], Array]]:
     sizes = absolute_error(rows)
     quantile = quantiles(sizes, rows)
     median = quantile(0.5)
@@ -108,7 +108,7 @@ def _median_error(rows: Rows) -> tuple[Array, Callable[[], Array]]:
 
 @metric(
     Fitted,
-    term=_median_error,
+    term=median_error,
     aliases=("medae",),
     equation="median of |prediction − truth|",
     use="For a typical error that outliers cannot move.",
@@ -137,13 +137,17 @@ def max_error(worst: Values) -> Any:
     return worst.value
 
 
-def _relative_error(rows: Rows) -> Array:
-    return np.abs(rows.error / rows.actual)
+def relative_error(rows: Rows, floor: float = 0.0) -> Array:
+    """Give the size of each row's error over that of its truth, taken to be at least `floor`."""
+    error, size = absolute_error(rows), np.abs(rows.actual)
+    if size[size.argmin()] < floor:
+        np.maximum(size, floor, out=size)
+    return np.divide(error, size, out=error)
 
 
 @metric(
     Means,
-    term=_relative_error,
+    term=relative_error,
     title="MAPE",
     aliases=("mean absolute percentage error",),
     equation="mean of |prediction − truth| / |truth|",
@@ -154,8 +158,7 @@ def _relative_error(rows: Rows) -> Array:
 )
 def mape(m: Averages) -> Any:
     """Mean size of the errors as a share of the truth; 0.1 means 10%."""
-    mean = m.mean
-    return np.where(remark(~np.isfinite(mean), "the truth is 0 in some row"), np.nan, mean)
+    return finite_or_undefined(m.mean, "the truth is 0 in some row")
 
 
 @metric(

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,13 @@ def ratio(
 def undefined_where(condition: Any, value: Any, reason: str) -> Any:
     """Give NaN, for this reason, where the condition holds."""
     return np.where(remark(condition, reason), np.nan, value)
+
+
+def finite_or_undefined(value: Any, reason: str) -> Any:
+    """Give NaN, for this reason, where the value is not finite."""
+    if isinstance(value, float) and isfinite(value):
+        return value
+    return undefined_where(~np.isfinite(value), value, reason)
 
 
 def remark(condition: Any, reason: str) -> Any:

@@ -95,7 +95,16 @@ def _headers(source: Any) -> list[Any] | None:
 
 def check_aligned(columns: Sequence[Column]) -> None:
     """Refuse empty columns, unequal lengths, and pandas indexes that pair different rows."""
-    first, indexed = columns[0], None
+    if pair := reordered(columns):
+        raise InputError(
+            f"{pair[0]} and {pair[1]} have the same index keys in a different order. "
+            "Align them with .reindex(), or pair them by position with .to_numpy()."
+        )
+
+
+def reordered(columns: Sequence[Column]) -> tuple[str, str] | None:
+    """Refuse empty columns and unequal lengths. Name two whose indexes pair different rows."""
+    first, indexed, pair = columns[0], None, None
     for other in columns:
         if len(other.values) != len(first.values):
             raise InputError(
@@ -107,12 +116,10 @@ def check_aligned(columns: Sequence[Column]) -> None:
         if indexed is None:
             indexed = other
         elif not indexed.index.equals(other.index) and _same_keys(indexed.index, other.index):
-            raise InputError(
-                f"{indexed.name} and {other.name} have the same index keys in a different order. "
-                "Align them with .reindex(), or pair them by position with .to_numpy()."
-            )
+            pair = pair or (indexed.name, other.name)
     if not len(first.values):
         raise InputError(f"{first.name} has no rows. At least one is needed.")
+    return pair
 
 
 def _same_keys(left: Any, right: Any) -> bool:
@@ -121,6 +128,9 @@ def _same_keys(left: Any, right: Any) -> bool:
 
 def extremes(values: Array) -> tuple[float, float]:
     """Give the least and the greatest value; both are NaN if any value is."""
+    if values.size <= _FEW:
+        # A reduction takes longer to set up than a search does to finish.
+        return float(values.item(values.argmin())), float(values.item(values.argmax()))
     if values.size < 4 * _CACHED:
         return float(values.min()), float(values.max())
     blocks = spans(len(values), max(1, _CACHED * len(values) // values.size), most=1 << 30)
@@ -128,7 +138,7 @@ def extremes(values: Array) -> tuple[float, float]:
     return float(ends.min()), float(ends.max())
 
 
-_CACHED = 1 << 16
+_FEW, _CACHED = 1 << 12, 1 << 16
 
 
 def missing_rows(source: Column) -> Array | None:

@@ -11,6 +11,8 @@ from fourfold.inputs.containers import EXACT_INTEGERS, Array
 from fourfold.kernels.coding import factorize, look_up, low_bytes, present
 from fourfold.kernels.threads import in_parallel, spans
 
+_ZERO_AND_ONE = {0: 0, 1: 1}
+
 
 class Coded(NamedTuple):
     """A code for each row, and the label of each code that occurs."""
@@ -30,6 +32,8 @@ class Coded(NamedTuple):
 
     def marks(self, label: Any) -> Array:
         """Mark the rows that have this label."""
+        if label == 1 and self.labels == _ZERO_AND_ONE and self.codes.itemsize == 1:
+            return self.codes.view(np.bool_)
         flags = {other: int(other == label) for other in self.labels.values()}
         return self.recode(flags, 2).view(np.bool_)
 

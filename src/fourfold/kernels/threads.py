@@ -70,8 +70,8 @@ def spans(length: int, at_least: int = 1 << 17, most: int = 16) -> list[slice]:
 
     The cuts do not depend on the number of threads, so neither does a sum over the parts.
     """
-    parts = min(length // at_least, most)
-    if parts < 2:
+    if length < 2 * at_least or most < 2:
         return [slice(0, length)]
+    parts = min(length // at_least, most)
     cuts = [length * part // parts for part in range(parts + 1)]
     return [slice(start, stop) for start, stop in pairwise(cuts)]

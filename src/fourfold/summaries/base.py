@@ -28,7 +28,8 @@ class Term(NamedTuple):
     settings: tuple[tuple[str, Any], ...] = ()
 
     def __call__(self, source: Any) -> Any:
-        return self.function(source, **dict(self.settings))
+        function, settings = self
+        return function(source, **dict(settings)) if settings else function(source)
 
 
 class Summary(ABC):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -27,6 +28,8 @@ class Averages(NamedTuple):
 
     def mean_of(self, term: int) -> Any:
         """Give the weighted mean of one of several terms."""
+        if type(self.sums) is list:
+            return self.centres[term] + self.sums[term] / _or_nan(self.weight)
         return self.centres[..., term] + self.sums[..., term] / _or_nan(self.weight)
 
     @property
@@ -74,6 +77,8 @@ class Residuals(NamedTuple):
 
 
 def _or_nan(weight: Any) -> Any:
+    if type(weight) is np.ndarray and weight.size == 1 and weight.item():
+        return weight
     return weight if isinstance(weight, float) and weight else np.where(weight == 0, np.nan, weight)
 
 
@@ -183,23 +188,32 @@ class Means(_Centred):
     @classmethod
     def build(cls, rows: Rows, term: Term, detail: Detail = Detail.VALUES) -> "Means":
         """Add up `term`, which maps rows to a vector, or to a matrix with a row for each term."""
+        cells = rows.truth.size if rows.score is None else rows.score.size
+        size = max(BLOCK * len(rows.truth) // cells, 16)
+        return _in_blocks(rows, size, cls.of_runs, term, detail)
 
-        def add_up(block: Rows, cuts: Array) -> "Means":
-            with np.errstate(all="ignore"):
-                terms = np.ascontiguousarray(term(block), np.float64).reshape(-1, len(block))
-            runs, count = cuts.size - 1, len(terms)
-            centres, sums = np.empty((runs, count)), np.empty((runs, count + 1))
-            sum_terms(terms, block.weight, cuts, centres, sums)
-            products = np.empty((runs, count + 1, count + 1)) if detail else None
-            if products is not None:
-                multiply_terms(terms, block.square, cuts, centres, products)
-            return cls(centres, sums, products, term)
-
-        width = max(rows.truth.size, 0 if rows.score is None else rows.score.size) // len(rows)
-        return _in_blocks(rows, add_up, max(BLOCK // width, 16))
+    @classmethod
+    @np.errstate(all="ignore")
+    def of_runs(
+        cls, rows: Rows, cuts: Array, term: Term, detail: Detail = Detail.VALUES
+    ) -> "Means":
+        """Make a group of the rows between each cut and the next."""
+        terms = np.ascontiguousarray(term(rows), np.float64).reshape(-1, len(rows.truth))
+        runs, count = cuts.size - 1, len(terms)
+        centres, sums = np.empty((runs, count)), np.empty((runs, count + 1))
+        sum_terms(terms, rows.weight, cuts, centres, sums)
+        products = np.empty((runs, count + 1, count + 1)) if detail else None
+        if products is not None:
+            multiply_terms(terms, rows.square, cuts, centres, products)
+        return cls(centres, sums, products, term)
 
     def view(self) -> Averages:
         return Averages(self.sums[:, 0], self.sums[:, 1:], self.centres)
+
+    def numbers(self) -> Averages:
+        """Give the view of the only group in Python's floats, on which formulas run faster."""
+        weight, *sums = self.sums.tolist()[0]
+        return Averages(weight, sums, self.centres.tolist()[0])
 
 
 class Moments(_Centred):
@@ -210,22 +224,26 @@ class Moments(_Centred):
     @classmethod
     def build(cls, rows: Rows, detail: Detail = Detail.VALUES) -> "Moments":
         """Add up the residuals of one output."""
-
-        def add_up(block: Rows, cuts: Array) -> "Moments":
-            centres, sums = np.empty((cuts.size - 1, 2)), np.empty((cuts.size - 1, 5))
-            sum_residuals(block.truth, block.prediction, block.weight, cuts, centres, sums)
-            products = np.empty((len(sums), 5, 5)) if detail else None
-            if products is not None:
-                multiply_residuals(
-                    block.truth, block.prediction, block.square, cuts, centres, products
-                )
-            return cls(centres, sums, products)
-
         # Nothing is allocated for each row, so blocks can be long.
-        return _in_blocks(rows, add_up, min(max(len(rows) // 16, 1 << 17), 1 << 19))
+        size = min(max(len(rows.truth) // 16, 1 << 17), 1 << 19)
+        return _in_blocks(rows, size, cls.of_runs, detail)
+
+    @classmethod
+    def of_runs(cls, rows: Rows, cuts: Array, detail: Detail = Detail.VALUES) -> "Moments":
+        """Make a group of the rows between each cut and the next."""
+        centres, sums = np.empty((cuts.size - 1, 2)), np.empty((cuts.size - 1, 5))
+        sum_residuals(rows.truth, rows.prediction, rows.weight, cuts, centres, sums)
+        products = np.empty((len(sums), 5, 5)) if detail else None
+        if products is not None:
+            multiply_residuals(rows.truth, rows.prediction, rows.square, cuts, centres, products)
+        return cls(centres, sums, products)
 
     def view(self) -> Residuals:
         return Residuals(*self.sums.T, *self.centres.T)
+
+    def numbers(self) -> Residuals:
+        """Give the view of the only group in Python's floats, on which formulas run faster."""
+        return Residuals._make(self.sums.tolist()[0] + self.centres.tolist()[0])
 
     def of_the_mean(self) -> "Moments":
         """Give the moments of a model that always predicts the mean of the truth."""
@@ -250,10 +268,16 @@ class Moments(_Centred):
         return terms
 
 
-def _in_blocks(rows: Rows, add_up: Callable[[Rows, Array], Any], size: int) -> Any:
+@lru_cache(maxsize=64)
+def _one_run(size: int) -> Array:
+    return np.array([0, size])
+
+
+def _in_blocks(rows: Rows, size: int, of_runs: Callable[..., Any], *more: Any) -> Any:
     """Summarise blocks of rows on the pool, each cut into runs of one group, and pool the runs."""
-    if rows.group is None and len(rows) < 2 * min(size, _RUN):
-        return add_up(rows, np.array([0, len(rows)]))
+    length = len(rows.truth)
+    if rows.group is None and length < 2 * size and length < 2 * _RUN:
+        return of_runs(rows, _one_run(length), *more)
     order = None if rows.group is None else order_of_codes(rows.group, rows.groups)
 
     def summarise(part: slice) -> tuple[Any, Array]:
@@ -264,7 +288,7 @@ def _in_blocks(rows: Rows, add_up: Callable[[Rows, Array], Any], size: int) -> A
         else:
             starts = np.union1d(starts, np.flatnonzero(np.diff(block.group)) + 1)
             owner = block.group[starts]
-        return add_up(block, np.append(starts, len(block))), owner
+        return of_runs(block, np.append(starts, len(block)), *more), owner
 
     parts, owners = zip(*in_parallel(summarise, spans(len(rows), size, most=1 << 30)), strict=True)
     return parts[0].joined(list(parts)).pooled(np.concatenate(owners), rows.groups)

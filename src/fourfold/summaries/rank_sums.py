@@ -99,6 +99,18 @@ def sum_steps(ranking: Ranking, terms: Sequence[Term], detail: Detail) -> list[R
     return summaries
 
 
+def sum_term(ranking: Ranking, term: Term) -> Ranked:
+    """Add up a term over one group, in Python's floats, on which formulas run faster."""
+    stretches = ranking.stretches()
+    if len(stretches) > 1:
+        (summary,) = sum_steps(ranking, [term], Detail.VALUES)
+        return Ranked(*(field.item() for field in summary.view()))
+    table, ends = ranking.walk(stretches[0], (ranking.weight, 1))
+    positives, negatives = table.item(0, -1), table.item(1, -1)
+    values = term(Steps(table[0], table[1], table[2], table[3], positives, negatives))
+    return Ranked(total_of(term, values, ends).item(), positives, negatives)
+
+
 def walk_terms(
     ranking: Ranking,
     stretch: Stretch,

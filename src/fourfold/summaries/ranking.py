@@ -16,6 +16,8 @@ from fourfold.summaries.base import quotient
 # Positives in one stretch of the walk: its steps stay in the cache, and memory stays flat.
 _STRETCH = 1 << 14
 _WORTH_SHARING = 1 << 18
+_ONE_SEGMENT = np.array([[0, 1, 1, 2]])
+_NOTHING_ABOVE, _FIRST_GROUP = np.zeros((1, 2)), np.zeros(1, np.int64)
 
 
 class Steps(NamedTuple):
@@ -86,7 +88,8 @@ class Ranking:
         negatives = size - int(np.count_nonzero(positive))
         if size < _WORTH_SHARING:
             split_in_three(scores, positive, 0, None, (0, 0, negatives), out)
-            sort_in_place([out[:negatives], out[negatives:]])
+            out[:negatives].sort()
+            out[negatives:].sort()
             return cls(out, np.array([0, negatives, size]))
         # The larger class is cut in two as it is copied, so that half of all scores sort apart.
         side, parts = int(2 * negatives < size), spans(size)
@@ -150,14 +153,18 @@ class Ranking:
 
     def whole(self) -> Stretch:
         """Give the walk through every group as one stretch."""
+        if self.bounds.size == 3:
+            return Stretch(self.bounds[_ONE_SEGMENT], _NOTHING_ABOVE, _FIRST_GROUP)
         bounds, groups = self.bounds, self.groups
         segments = bounds.repeat(2)[1:-1].reshape(groups, 4)
         return Stretch(segments, np.zeros((groups, 2)), np.arange(groups))
 
     def stretches(self) -> list[Stretch]:
         """Cut the walk into parts that can be taken apart, from the highest score down."""
-        few = self.groups == 1 and self.bounds[2] - self.bounds[1] < _STRETCH
-        if self.scores.size < (32 if few else 2) * _STRETCH:
+        size, bounds = self.scores.size, self.bounds
+        if size < 2 * _STRETCH or (
+            size < 32 * _STRETCH and self.groups == 1 and bounds[2] - bounds[1] < _STRETCH
+        ):
             return [self.whole()]
         if self.groups > 1:
             whole = self.whole()
@@ -186,9 +193,9 @@ class Ranking:
         if thresholds is not None:
             room = thresholds.size
         elif len(segments) == 1:
-            room = segments[0, 3] - segments[0, 2] + 1
+            room = segments.item(3) - segments.item(2) + 1
         else:
             room = (segments[:, 3] - segments[:, 2] + 1).sum()
         steps, ends = np.empty((5, room)), np.empty(len(segments), np.int64)
         walk(self.scores, *masses, segments, stretch.above, steps, ends, thresholds)
-        return steps[:, : ends[-1]], ends
+        return steps[:, : ends.item(-1)], ends
