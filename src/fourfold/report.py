@@ -1,6 +1,7 @@
 """A result, and the ways to read and export it."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from fourfold.uncertainty.rules import Check, judge, read_rules
 
 if TYPE_CHECKING:
     import polars as pl
+    from plotly.graph_objects import Figure
 
 
 class NoSuchMetric(InputError, KeyError):
@@ -142,6 +144,47 @@ class Report:
     def to_markdown(self) -> str:
         """Give the report as Markdown, fit for a pull-request comment."""
         return as_markdown(blocks(self.result))
+
+    def plot(self, name: str | None = None) -> "Figure":
+        """Draw a Plotly figure. Curves overlay by model, by slice or by class.
+
+        Parameters
+        ----------
+        name
+            "confusion", "roc", "pr", "thresholds", "cost", "scores", "calibration",
+            "net_benefit", "lift", "classes", "slices", "segments", "differences", "residuals",
+            "residual_histogram" or "metrics". The default is the report's main picture.
+
+        Examples
+        --------
+        >>> import fourfold as ff
+        >>> figure = ff.evaluate([1, 0, 1, 0], y_score=[0.9, 0.6, 0.4, 0.1]).plot("roc")
+        >>> figure.layout.title.text
+        'ROC curve'
+        """
+        from fourfold.render.figures import one_chart
+
+        return one_chart(self.result, name).figure()
+
+    def to_html(self, path: str | os.PathLike[str]) -> None:
+        """Write an interactive report as one file, which works offline and holds no rows.
+
+        Examples
+        --------
+        >>> import fourfold as ff
+        >>> ff.from_counts(tp=40, fp=10, fn=20, tn=930).to_html(os.devnull)
+        """
+        from fourfold.files.writing import check_writable, write_whole
+        from fourfold.render.page.report import report_page
+
+        inputs = self.result.problem.paths
+        check_writable(path, inputs=inputs)
+        write_whole(path, report_page(self.result, inputs), inputs=inputs)
+
+    def _repr_html_(self) -> str:
+        from fourfold.render.page.report import notebook_view
+
+        return notebook_view(self.result)
 
     def __str__(self) -> str:
         return as_text(blocks(self.result))

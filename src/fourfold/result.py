@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from math import isfinite, nan
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,6 +14,41 @@ SCHEMA_VERSION = 1
 
 Table = dict[str, Any]
 """Columns by name; each is a list or a NumPy vector."""
+
+Series = dict[str, Table]
+"""A table for each line or panel of a figure, by the name of its model, slice or class."""
+
+
+class Drawn(Protocol):
+    """What figures are drawn from. Each part is empty where a report cannot give it."""
+
+    @property
+    def curves(self) -> Series:
+        """Counts and metrics along the ROC, PR and lift curves, with the ends of their bands."""
+
+    @property
+    def operating(self) -> Series:
+        """The same for the one point that the report is about."""
+
+    @property
+    def stops(self) -> Table:
+        """Counts, mean costs and metrics at the thresholds that the slider stops at."""
+
+    @property
+    def scores(self) -> Table:
+        """A histogram of each class's scores."""
+
+    @property
+    def calibration(self) -> Series:
+        """Calibration tables."""
+
+    @property
+    def net_benefit(self) -> Series:
+        """Tables of net benefit."""
+
+    @property
+    def residuals(self) -> Series:
+        """Rows counted by prediction and residual."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +111,8 @@ class Result:
     """The decisions behind the result, for the jobs that draw from `kept`."""
     derive: Callable[[str], Estimate | None] | None = None
     """Gives a further metric, if it follows from the counts or moments at hand."""
+    drawn: Callable[["Result"], Drawn] | None = None
+    """Given this result, gives what its figures are drawn from."""
 
     def table(self, name: str, metrics: Sequence[str] | None = None) -> Table:
         """Give a table by name. `metrics` chooses the columns of "thresholds"."""

@@ -2,15 +2,22 @@
 
 from collections.abc import Iterator
 from importlib.resources import files
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fourfold.cli.flags import FORMAT, command
-from fourfold.cli.output import emit, emit_json, emit_table
+from fourfold.cli.flags import FORMAT, Flag, command
+from fourfold.cli.output import emit, emit_json, emit_table, warn
 
 if TYPE_CHECKING:
     from fourfold.render.blocks import Block
+
+_EXPLORER = {
+    "html": Flag(str, "Where to write the page; by default, in a temporary folder.", "FILE"),
+    "no_open": Flag(bool, "Do not open a browser.", default=False),
+    "pyodide_url": Flag(str, "The folder that Run loads Pyodide from, instead of its CDN.", "URL"),
+}
 
 
 @command(FORMAT)
@@ -57,6 +64,26 @@ def _entry(facts: dict[str, str]) -> Iterator["Block"]:
     for key, text in facts.items():
         if text and key not in ("name", "meaning"):
             yield Paragraph(text, key.replace("_", " ").capitalize())
+
+
+@command(_EXPLORER)
+def explore(**flags: Any) -> None:
+    """Open a page on which to play with a confusion matrix."""
+    import tempfile
+    import webbrowser
+
+    from fourfold.files.paths import shown
+    from fourfold.files.writing import write_whole
+    from fourfold.render.page.explorer import explorer_page
+
+    page, path = explorer_page(flags["pyodide_url"]), flags["html"]
+    if path is None:
+        path = Path(tempfile.mkdtemp(prefix="fourfold-")) / "explorer.html"
+    write_whole(path, page)
+    if (written := Path(path).expanduser()).is_file():
+        emit(f"The explorer is in {shown(path)}")
+        if not flags["no_open"] and not webbrowser.open(written.absolute().as_uri()):
+            warn("No browser could be started. Open the file in one.")
 
 
 @command()

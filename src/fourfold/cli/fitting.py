@@ -19,6 +19,7 @@ from fourfold.cli.flags import (
     typed_numbers,
 )
 from fourfold.cli.output import emit, emit_json, emit_table, warn
+from fourfold.cli.page import HTML, Page
 from fourfold.errors import InputError, Note, counted, option
 
 if TYPE_CHECKING:
@@ -132,16 +133,19 @@ def fit(files: Files, **flags: Any) -> None:
         warn(note.message)
 
 
-@command(TRUTH_AND_WEIGHT, _FEATURES, _GROWTH, SHEET, MISSING, FORMAT)
+@command(TRUTH_AND_WEIGHT, _FEATURES, _GROWTH, SHEET, MISSING, FORMAT, HTML)
 def split(files: Files, **flags: Any) -> None:
     """Find the split with the least RSS, or grow a tree of them."""
     from fourfold.fitting.splits import best_split
     from fourfold.fitting.tree import regression_tree
 
+    page = Page.taken_from(flags)
     keywords, data = _training_data(files, flags, gaps_allowed=True)
     keywords["min_leaf"], tables = flags["min_leaf"], {}
     limits = {name: flags[name] for name in ("max_leaves", "max_depth") if flags[name] is not None}
-    best = best_split(**keywords, curve=flags["curve"]) if flags["curve"] or not limits else None
+    curves = flags["curve"] or page is not None
+    first = best_split(**keywords, curve=curves) if curves or not limits else None
+    best = first if flags["curve"] or not limits else None
     if best:
         fields = ("feature", "threshold", "categories", "missing_left", "rss", "parent_rss")
         tables["split"] = _columns_of([best.to_dict()], *fields)
@@ -154,11 +158,15 @@ def split(files: Files, **flags: Any) -> None:
     described = [leaf.to_dict() for leaf in leaves]
     tables["leaves"] = _columns_of(described, "rule", "value", "rows", "weight", "rss")
     text = str(found) if best or limits else "No split lowers the RSS."
-    if best and best.curve:
+    if best and best.curve and flags["curve"]:
         tables["curve"], text = _curve_table(best.to_dict()["curve"]), ""
     values = {"rss": found.rss, "parent_rss": found.parent_rss}
     result = _result("regression", data, values, **tables)
     result.settings = limits | {"min_leaf": flags["min_leaf"]}
+    if page:
+        from fourfold.render.page.split import split_page
+
+        page.write(split_page(result, first, page.inputs, page.command))
     _show(result, text, flags["format"])
 
 

@@ -10,14 +10,19 @@ import typer
 
 from fourfold.cli import CLOSED_PIPE
 from fourfold.cli.flags import FORMAT, Flag, Flags
+from fourfold.cli.page import HTML, Page
 from fourfold.errors import InputError
 
 if TYPE_CHECKING:
     from fourfold.result import Result, Table
 
-OUTPUT: Flags = FORMAT | {
-    "table": Flag(str, "Print this table, such as thresholds, roc or classes.", "NAME"),
-}
+OUTPUT: Flags = (
+    FORMAT
+    | HTML
+    | {
+        "table": Flag(str, "Print this table, such as thresholds, roc or classes.", "NAME"),
+    }
+)
 
 
 def emit(text: str) -> None:
@@ -62,17 +67,23 @@ class Output:
 
     form: str
     table: str | None
+    page: Page | None
 
     @classmethod
     def taken_from(cls, flags: dict[str, Any]) -> "Output":
         """Remove the flags of `OUTPUT`."""
-        return cls(flags.pop("format"), flags.pop("table"))
+        return cls(flags.pop("format"), flags.pop("table"), Page.taken_from(flags))
 
     def show(self, result: "Result") -> None:
-        """Print a result."""
+        """Print a result, and write its page if one is wanted."""
         from fourfold.render.blocks import as_markdown, as_text
         from fourfold.render.layout import blocks
 
+        # First, since a reader that closes the pipe ends the command.
+        if page := self.page:
+            from fourfold.render.page.report import report_page
+
+            page.write(report_page(result, page.inputs, page.command))
         if self.form == "json":
             emit_json(result.to_dict((self.table,) if self.table else ()))
         elif self.table or self.form == "csv":

@@ -1,14 +1,23 @@
 """The single split with the lowest residual sum of squares."""
 
 from dataclasses import dataclass
-from typing import Any
+from html import escape
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from fourfold.errors import InputError, listed, option, quoted
 from fourfold.fitting.curves import Curve, curves
 from fourfold.fitting.rules import Leaf, leaf_of, rules_of
 from fourfold.fitting.sample import sample
 from fourfold.fitting.search import Search
 from fourfold.fitting.wording import figure, name_text, plain
 from fourfold.inputs.features import whole_number
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+_MOST_POINTS = 200
 
 
 @dataclass(frozen=True, repr=False, eq=False, slots=True)
@@ -41,6 +50,50 @@ class Split:
         if self.curve is not None:
             data["curve"] = [{"feature": plain(k), **c.to_dict()} for k, c in self.curve.items()]
         return data
+
+    def plot(self, feature: Any = None) -> "Figure":
+        """Draw the RSS against the split point. The split must have been found with ``curve=True``.
+
+        Parameters
+        ----------
+        feature
+            The feature to draw; by default, the one that was split on.
+
+        Examples
+        --------
+        >>> split = best_split({"age": [20, 30, 40, 50]}, [1, 2, 8, 9], curve=True)
+        >>> split.plot().data[0].x
+        (25.0, 35.0, 45.0)
+        """
+        from plotly.graph_objects import Figure
+
+        return Figure(self.chart(feature)).update_layout(template="plotly_white")
+
+    def chart(self, feature: Any = None) -> dict[str, Any]:
+        """The figure of `plot` as plain data: a few hundred exact points, the best among them."""
+        if self.curve is None:
+            raise InputError(f"This split kept no curves. Find it with {option('curve', True)}.")
+        key = self.feature if feature is None else feature
+        ordered = [name for name, curve in self.curve.items() if curve.rss.size]
+        if key not in ordered:
+            others = f"Choose from {listed(ordered)}." if ordered else "Nor has any other."
+            raise InputError(f"The feature {quoted(key)} has no thresholds to draw. {others}")
+        cuts, rss = self.curve[key].thresholds, self.curve[key].rss
+        best = int(rss.argmin())
+        shown = np.union1d(np.linspace(0, rss.size - 1, _MOST_POINTS).astype(int), best)
+
+        def trace(name: str, mode: str, places: Any) -> dict[str, Any]:
+            x, y = ([plain(x) for x in column[places].tolist()] for column in (cuts, rss))
+            return {"type": "scatter", "name": name, "mode": mode, "x": x, "y": y}
+
+        whole = trace("Without a split", "lines", shown[[0, -1]])
+        whole |= {"y": [plain(self.parent_rss)] * 2, "line": {"dash": "dot", "width": 1}}
+        lowest = trace("Best", "markers", [best]) | {"marker": {"size": 9}}
+        title = escape(name_text(str(key)), quote=False).replace("$", "&#36;")
+        return {
+            "data": [trace("RSS", "lines", shown), lowest, whole],
+            "layout": {"xaxis": {"title": {"text": title}}, "yaxis": {"title": {"text": "RSS"}}},
+        }
 
     def __repr__(self) -> str:
         name = name_text(self.left.conditions[0].label)

@@ -7,6 +7,7 @@ from typing import Any
 from fourfold.errors import InputError
 from fourfold.jobs import baselines, class_tables, curves
 from fourfold.jobs.advice import advise
+from fourfold.jobs.drawings import Drawings
 from fourfold.jobs.problem import Problem
 from fourfold.result import Estimate, Result, Table
 from fourfold.summaries.building import Need
@@ -46,6 +47,7 @@ def assemble(problem: Problem, evidence: Evidence, kept: Kept, job: str = "evalu
             (result.tables if asked else result.long_tables)["prevalence"] = across
     result.warnings = [*problem.notes, *advise(problem, metrics, totals, counts)]
     result.kept, result.problem = {"model": kept}, problem
+    result.drawn = partial(Drawings, counts)
     if (
         problem.settings.metrics is None
         and clustered is None

@@ -170,6 +170,11 @@ class Kept:
         """Whether `rows` can answer. Rows that came in batches are not kept."""
         return self._rows is not None
 
+    @property
+    def can_sweep(self) -> bool:
+        """Whether `sweep` can answer, for binary scores."""
+        return self.has_rows or self._ranking is not None
+
     def rows(self) -> Rows:
         """Give the rows."""
         if self._rows is None:

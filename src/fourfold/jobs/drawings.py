@@ -1,0 +1,232 @@
+"""What figures are drawn from: small tables, each made when a figure first asks for it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice, product
+
+import numpy as np
+
+from fourfold.inputs.containers import Array
+from fourfold.inputs.rows import Rows, logit
+from fourfold.jobs import curves
+from fourfold.jobs.problem import Problem
+from fourfold.jobs.residuals import residual_grid
+from fourfold.jobs.thinning import FEWEST_ROWS, landmarks, round_cuts, round_edges, spaced_out
+from fourfold.result import Result, Series, Table
+from fourfold.summaries.base import quotient
+from fourfold.summaries.confusion import Counts
+from fourfold.summaries.sweep import Points, Sweep
+
+_MOST_CURVES, _MOST_PANELS = 7, 4
+_ON_CURVES = ("fpr", "recall", "precision", "selection_rate", "lift", "prevalence")
+_AT_STOPS = ("precision", "recall", "specificity", "f1")
+
+
+class Drawings:
+    """One result's tables for figures; see `fourfold.result.Drawn`.
+
+    `counts` are the report's own binary counts, before any restating for a prevalence.
+    """
+
+    def __init__(self, counts: Counts | None, result: Result) -> None:
+        self._counts, self._result = counts, result
+        self._problem: Problem = result.problem
+        self._task, self._settings = self._problem.task, self._problem.settings
+        self._models = dict(islice(result.kept.items(), _MOST_CURVES))
+        self._first = next(iter(self._models.values()))
+        self._ranked = self._task.kind == "binary" and self._task.scores and self._first.can_sweep
+
+    @cached_property
+    def _sweep(self) -> Sweep:
+        return self._first.sweep()
+
+    @cached_property
+    def _cut(self) -> float | None:
+        """The report's threshold, on the scale of the scores."""
+        threshold = self._task.threshold
+        if threshold is None or not self._settings.logits:
+            return threshold
+        exact = self._result.settings.get("logit_threshold")
+        return float(logit(np.clip(threshold, 0, 1))) if exact is None else exact
+
+    def _sweeps(self) -> Iterator[tuple[str, Sweep, bool]]:
+        """Give each curve's name and sweep, and whether it is a whole model's."""
+        result, compared = self._result, self._result.job == "compare"
+        if self._ranked:
+            for name, kept in self._models.items():
+                sweep = self._sweep if kept is self._first else kept.sweep()
+                yield name if compared else "All rows", sweep, True
+        if not (self._task.scores and self._first.has_rows):
+            return
+        rows = self._first.rows()
+        if self._task.kind != "binary":
+            for at in self._weakest_classes():
+                yield str(self._task.classes[at]), _plain_sweep(rows.column(at)), False
+        elif rows.group is not None and self._problem.slices:
+            labels = self._problem.slices.labels()
+            for label in result.table("slices")["slice"][: _MOST_CURVES - 1]:
+                own = rows.take(np.flatnonzero(rows.group == labels.index(label)))
+                yield label + " " * (label == "All rows"), _plain_sweep(own), False
+
+    def _weakest_classes(self) -> list[int]:
+        table = self._result.table("classes") if "classes" in self._result.tables else {}
+        areas = table.get("roc_auc", np.arange(self._first.rows().score.shape[1]))
+        return sorted(np.argsort(areas, kind="stable")[:_MOST_CURVES].tolist())
+
+    @cached_property
+    def curves(self) -> Series:
+        """Exact points of each curve, with more between them whose threshold is NaN."""
+        found = {}
+        for name, sweep, whole in self._sweeps():
+            if sweep.ranking.scores.size and sweep.ranking.class_totals().all():
+                banded = whole and len(self._models) <= 3
+                found[name] = self._curve(sweep, 90 if banded else 45, banded)
+        return found
+
+    def _curve(self, sweep: Sweep, each: int, banded: bool) -> Table:
+        cuts = np.union1d(round_cuts(landmarks(sweep.ranking, each)), self._cut or [])
+        points = Sweep(sweep.ranking).at(cuts[::-1])
+        flagged = points.counts.flagged
+        new = np.diff(flagged, prepend=0) > 0
+        points = Points(points.thresholds[new], Counts(*(x[new] for x in points.counts)))
+        c, exact = points.counts, np.arange(new.sum() + 1.0)
+        # Between two thresholds it is the counts that run straight, and precision that bends.
+        parts = np.ceil(np.diff(c.tp / c.positives, prepend=0) * 2 * each).clip(1).astype(int)
+        places = np.concatenate([at + np.arange(1, n + 1) / n for at, n in enumerate(parts)])
+        # Precision is undefined at the origin, so the curve starts at its limit there.
+        places = np.r_[1e-9, places]
+        tp, fp = (np.interp(places, exact, np.r_[0, x]) for x in (c.tp, c.fp))
+        table = self._measured(Counts(tp, fp, c.tp[-1] - tp, c.fp[-1] - fp), _ON_CURVES)
+        table["threshold"] = np.full(places.size, np.nan)
+        table["threshold"][places % 1 == 0] = self._shown(points.thresholds)
+        if banded and self._settings.interval:
+            roc, pr = (curves.curve_at(self._problem, sweep, points, x) for x in ("roc", "pr"))
+            ends = roc | pr
+            for axis, side in product(("fpr", "recall", "precision"), ("low", "high")):
+                margin = np.interp(places, exact[1:], ends[f"{axis}_{side}"] - ends[axis])
+                table[f"{axis}_{side}"] = (table[axis] + margin).clip(0, 1)
+        return table
+
+    def _measured(self, counts: Counts, names: tuple[str, ...]) -> Table:
+        points = Points(np.empty(0), counts)
+        measures = {name: curves.count_measure(self._problem, name) for name in names}
+        return counts._asdict() | {n: curves.values_at(m, points) for n, m in measures.items()}
+
+    def _shown(self, cuts: Array) -> Array:
+        squashed = self._settings.logits and self._task.kind != "multiclass"
+        return curves.as_probability(cuts) if squashed else cuts
+
+    @cached_property
+    def operating(self) -> Series:
+        """For each binary model, one row: its counts as reported, and their metrics."""
+        found = {}
+        for name, kept in self._models.items() if self._task.kind == "binary" else ():
+            counts = self._counts if kept is self._first else None
+            if counts is None and self._ranked and self._cut is not None:
+                counts = kept.sweep().at(np.array([self._cut])).counts
+            if counts is not None:
+                found[name] = self._measured(counts, _ON_CURVES)
+        if found and self._result.job != "compare":
+            return {name: table | self._reported_costs(table) for name, table in found.items()}
+        return found
+
+    def _reported_costs(self, counts: Table) -> Table:
+        """Give the mean cost of a false alarm and of a miss, where these vary by row."""
+        costs = {name: np.array([np.nan]) for name in self._problem.cost_columns}
+        if costs and self._first.has_rows:
+            rows = self._first.rows().unsliced()
+            flagged = rows.score >= self._cut if rows.prediction is None else rows.prediction
+            for name in costs:
+                wrong = flagged > rows.truth if name == "cost_fp" else flagged < rows.truth
+                costs[name] = quotient(rows.total(getattr(rows, name) * wrong), counts[name[-2:]])
+        return costs
+
+    @cached_property
+    def stops(self) -> Table:
+        """The counts, mean costs and main metrics at each rising threshold of the slider."""
+        if not self._ranked or self._result.job == "compare":
+            return {}
+        sweep, threshold = self._sweep, self._task.threshold
+        marks = self._shown(landmarks(sweep.ranking, 60))
+        shown = np.union1d(round_cuts(np.unique(marks)), self._edges(100))
+        if self._task.probabilities:
+            shown = shown[(shown >= 0) & (shown <= 1)]
+        shown = np.union1d(shown, [] if threshold is None else threshold)[::-1]
+        shown = shown[np.isfinite(shown)]
+        cuts = logit(shown.clip(0, 1)) if self._settings.logits else shown.copy()
+        cuts[shown == threshold] = self._cut or 0.0
+        if sweep.cost is not None:
+            wanted = spaced_out(sweep.ranking, cuts, int((shown == threshold).argmax()))
+            shown, cuts = shown[wanted], cuts[wanted]
+        points = sweep.at(cuts)
+        table = {"threshold": shown} | self._measured(points.counts, _AT_STOPS)
+        for name in self._problem.cost_columns:
+            total = getattr(points.costs, name[-2:], np.full(shown.size, np.nan))
+            table[name] = np.where(np.isnan(total), np.nan, quotient(total, table[name[-2:]]))
+        if points.costs is not None or not self._problem.cost_columns:
+            cost = curves.count_measure(self._problem, "expected_cost")
+            table["expected_cost"] = curves.values_at(cost, points)
+        return {name: column[::-1] for name, column in table.items()}
+
+    def _edges(self, most: int) -> Array:
+        if self._task.probabilities:
+            return np.arange(most + 1) / most
+        marks = landmarks(self._sweep.ranking, 60)
+        finite = marks[np.isfinite(marks)].tolist() or [0.0]
+        return round_edges(finite[0], finite[-1], most)
+
+    @cached_property
+    def scores(self) -> Table:
+        """The edges of even bins of the score, and the share of each class in each bin."""
+        if not self._ranked or self._result.job == "compare":
+            return {}
+        edges = self._edges(40 if self._sweep.ranking.scores.size >= 1000 else 20)
+        inner = logit(edges[1:-1]) if self._settings.logits else edges[1:-1]
+        c = Sweep(self._sweep.ranking).at(np.r_[inner[::-1], -np.inf]).counts
+        shares = (quotient(np.diff(x, prepend=0), x[-1:])[::-1] for x in (c.fp, c.tp))
+        return dict(zip(("edges", "negative", "positive"), (edges, *shares), strict=True))
+
+    @cached_property
+    def calibration(self) -> Series:
+        """Each model's calibration table."""
+        found = {}
+        for name, kept in self._models.items() if self._problem.calibrates else ():
+            if kept is self._first and "calibration" in self._result.tables:
+                table = self._result.table("calibration")
+            elif kept.has_rows:
+                table = curves.calibration_table(self._problem, None, kept)
+            else:
+                continue
+            # The mean of a nearly empty bin would be a row's own score.
+            mean = table["mean_probability"]
+            mean = np.where(table["count"] < FEWEST_ROWS, mean.round(2), mean)
+            found[name] = table | {"mean_probability": mean}
+        return found
+
+    @cached_property
+    def net_benefit(self) -> Series:
+        """Each model's table of net benefit."""
+        if not (self._ranked and self._task.probabilities and self.curves):
+            return {}
+        return {n: curves.net_benefit_table(self._problem, k) for n, k in self._models.items()}
+
+    @cached_property
+    def residuals(self) -> Series:
+        """A grid of residuals for each of the first models or outputs."""
+        if self._task.kind != "regression" or not self._first.has_rows:
+            return {}
+        return {
+            name: residual_grid(rows, self._problem.unit)
+            for name, rows in islice(self._outputs(), _MOST_PANELS)
+        }
+
+    def _outputs(self) -> Iterator[tuple[str, Rows]]:
+        for at, output in enumerate(self._task.classes):
+            for model, kept in self._models.items():
+                rows = kept.rows()
+                names = [model] * (len(self._models) > 1) + [str(output)] * (rows.truth.ndim == 2)
+                yield ": ".join(names), rows.column(at) if rows.truth.ndim == 2 else rows
+
+
+def _plain_sweep(rows: Rows) -> Sweep:
+    return Sweep.build(rows.but(cluster=None, cost_fp=None, cost_fn=None))

@@ -1,0 +1,65 @@
+"""Every figure, defined once for notebooks and for the page."""
+
+from collections.abc import Callable
+
+from fourfold.catalog.definition import normalised
+from fourfold.errors import InputError, listed, quoted
+from fourfold.render.figures import curves, estimates, grids
+from fourfold.render.figures.chart import Chart
+from fourfold.result import Drawn, Result
+
+# Most telling first: a report's main picture is the first that it has.
+_FIGURES: dict[str, Callable[[Result, Drawn], Chart | None]] = {
+    "checks": estimates.checks,
+    "differences": estimates.differences,
+    "segments": estimates.segments,
+    "slices": estimates.slices,
+    "confusion": grids.confusion,
+    "residuals": grids.residuals,
+    "classes": estimates.classes,
+    "residual_histogram": grids.residual_histogram,
+    "roc": curves.roc,
+    "pr": curves.pr,
+    "thresholds": curves.thresholds,
+    "cost": curves.cost,
+    "scores": curves.scores,
+    "lift": curves.lift,
+    "calibration": curves.calibration,
+    "net_benefit": curves.net_benefit,
+    "metrics": estimates.metrics,
+}
+_ALIASES = {
+    "comparisons": "differences",
+    "confusion_matrix": "confusion",
+    "costs": "cost",
+    "decision_curve": "net_benefit",
+    "distributions": "scores",
+    "outputs": "classes",
+    "precision_recall": "pr",
+    "reliability": "calibration",
+    "threshold": "thresholds",
+}
+
+
+def drawn_from(result: Result) -> Drawn:
+    """Give what a result's figures are drawn from."""
+    assert result.drawn
+    return result.drawn(result)
+
+
+def all_charts(result: Result, drawn: Drawn) -> dict[str, Chart]:
+    """Draw every figure that a result has."""
+    return {name: chart for name, draw in _FIGURES.items() if (chart := draw(result, drawn))}
+
+
+def one_chart(result: Result, name: str | None) -> Chart:
+    """Draw a figure by name, or else the main one."""
+    drawn = drawn_from(result)
+    key = None if name is None else normalised(str(name))
+    for known, draw in _FIGURES.items():
+        if (key is None or known == _ALIASES.get(key, key)) and (chart := draw(result, drawn)):
+            return chart
+    raise InputError(
+        f"This report has no figure called {quoted(name)}. "
+        f"It has {listed(list(all_charts(result, drawn)), most=20)}."
+    )

@@ -1,0 +1,168 @@
+"""Figures with a row for each slice, class, segment or difference: a dot and its interval."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fourfold.catalog import find
+from fourfold.render.figures.chart import (
+    BLUE,
+    MUTED,
+    ORANGE,
+    Chart,
+    Spec,
+    as_typed,
+    axis,
+    dots,
+    label,
+    named_axis,
+    upright,
+    whiskers,
+)
+from fourfold.result import Drawn, Result, Table
+
+_MOST_ROWS = 20
+_LOOKS = {
+    "better": (BLUE, "square"),
+    "passed": (BLUE, "circle"),
+    "worse": (ORANGE, "diamond"),
+    "failed": (ORANGE, "diamond"),
+    "worse than the rest": (ORANGE, "diamond"),
+    "inconclusive": (MUTED, "circle"),
+}
+
+
+def title_of(name: str) -> str:
+    """Give a metric's name for people."""
+    entry, average = find(name)
+    return entry.title[0].upper() + entry.title[1:] + (f" ({average})" if average else "")
+
+
+def _dot_plot(
+    names: Sequence[Any], columns: Sequence[Any], title: str, kinds: Sequence[str] | None = None
+) -> tuple[list[Spec], Spec]:
+    """Draw the first rows of `columns`, which are the values and their intervals' two ends."""
+    shown = [label(name) for name in names[:_MOST_ROWS]]
+    value, low, high = (np.array(x[: len(shown)], np.float64) for x in columns)
+    kind_of, data = np.array((kinds or [""] * len(shown))[: len(shown)]), []
+    for kind in dict.fromkeys(kind_of.tolist()):
+        rows, (colour, symbol) = np.flatnonzero(kind_of == kind), _LOOKS.get(kind, (BLUE, "circle"))
+        trace = dots(value[rows], rows, kind.capitalize(), colour, symbol, showlegend=bool(kind))
+        trace["error_x"] = whiskers(value[rows], low[rows], high[rows], colour)
+        trace["text"] = [shown[row] for row in rows]
+        data.append(trace | {"hovertemplate": "%{text}: %{x:.4~g}<extra></extra>"})
+    down = named_axis(shown, range=[len(shown) - 0.4, -0.6], showgrid=True)
+    height = max(110 + 24 * len(shown), 200)
+    return data, {"xaxis": axis(as_typed(title)), "yaxis": down, "height": height}
+
+
+def _with_ends(table: Table, name: str) -> list[Any]:
+    absent = np.full(len(table[name]), np.nan)
+    return [table[name], *(table.get(f"{name}_{end}", absent) for end in ("low", "high"))]
+
+
+def _of_all(size: int, which: str) -> str:
+    return f" Shown: the {which} {_MOST_ROWS} of {size:,}." * (size > _MOST_ROWS)
+
+
+def slices(result: Result, drawn: Drawn) -> Chart | None:
+    """The first metric in each slice."""
+    if "slices" not in result.tables:
+        return None
+    table, (lead, overall) = result.table("slices"), next(iter(result.metrics.items()))
+    flagged = table.get("flagged", np.zeros(_MOST_ROWS))[:_MOST_ROWS]
+    kinds = ["worse than the rest" if flag else "" for flag in flagged]
+    data, layout = _dot_plot(table["slice"], _with_ends(table, lead), title_of(lead), kinds)
+    layout["shapes"] = [] if find(lead)[0].total else [upright(overall.value)]
+    caption = "Worst first." + " The line marks all rows together." * len(layout["shapes"])
+    caption += _of_all(len(table["slice"]), "worst")
+    return Chart(f"{title_of(lead)} by slice", caption, data, layout)
+
+
+def classes(result: Result, drawn: Drawn) -> Chart | None:
+    """One metric for each class, label or output."""
+    name = "outputs" if result.task == "regression" else "classes"
+    if name not in result.tables or result.task == "binary":
+        return None
+    table = result.table(name)
+    noun = "label" if result.task == "multilabel" else next(iter(table))
+    choices = ("f1", "r2", *(find(metric)[0].name for metric in result.metrics))
+    if (metric := next((x for x in choices if x in table), None)) is None:
+        return None
+    names, values = next(iter(table.values())), np.asarray(table[metric])
+    order = np.argsort(-values if find(metric)[0].better == "lower" else values, kind="stable")
+    columns = [np.asarray(column)[order] for column in _with_ends(table, metric)]
+    data, layout = _dot_plot([names[at] for at in order[:_MOST_ROWS]], columns, title_of(metric))
+    caption = "Worst first." + _of_all(len(names), "worst") + _of_the_reference(result)
+    return Chart(f"{title_of(metric)} by {noun}", caption, data, layout)
+
+
+def _of_the_reference(result: Result) -> str:
+    return " This is the reference model." * (result.job == "compare")
+
+
+def differences(result: Result, drawn: Drawn) -> Chart | None:
+    """Each model minus the reference."""
+    if "comparisons" not in result.tables:
+        return None
+    table, lead = result.table("comparisons"), next(iter(result.metrics))
+    several = len(result.settings["models"]) > 2
+    # Only like quantities share an axis: the shares, or else those in the first metric's unit.
+    alike = [x for x in result.metrics if _is_bounded(result, x) and _is_bounded(result, lead)]
+    alike = alike or [x for x in ("rmse", "mae", "bias") if lead == "rmse"] or [lead]
+    rows = [at for at, x in enumerate(table["metric"]) if x in ([lead] if several else alike)]
+    keys = ("model", "metric", "verdict", "difference", "low", "high")
+    models, metrics, verdicts, *columns = ([table[key][at] for at in rows] for key in keys)
+    names = models if several else list(map(title_of, metrics))
+    title = f"Difference in {title_of(lead)}" if several else "Model minus reference"
+    data, layout = _dot_plot(names, columns, title, verdicts)
+    layout["shapes"], layout["xaxis"]["rangemode"] = [upright(0)], "tozero"
+    caption = "Paired differences from the reference. The line marks no difference."
+    return Chart("Differences", caption + _of_all(len(rows), "first"), data, layout)
+
+
+def _is_bounded(result: Result, name: str) -> bool:
+    low, high = result.problem.measure(name).bounds
+    return bool(high - low <= 2)
+
+
+def checks(result: Result, drawn: Drawn) -> Chart | None:
+    """Each rule's estimate and tested bound, beside its limit."""
+    if "checks" not in result.tables:
+        return None
+    table = result.table("checks")
+    value, bound = table["estimate"], table["bound"]
+    kinds = ["passed" if passed else "failed" for passed in table["passed"]]
+    columns = [value, np.fmin(value, bound), np.fmax(value, bound)]
+    data, layout = _dot_plot(table["rule"], columns, "", kinds)
+    limits = table["limit"][:_MOST_ROWS]
+    limit = dots(limits, list(range(len(limits))), "Limit", MUTED, "line-ns", hoverinfo="x")
+    limit["marker"] |= {"size": 16, "line": {"color": MUTED, "width": 2}}
+    caption = "The dot is the estimate, and its line ends at the number that was tested."
+    return Chart("Rules", caption, [*data, limit], layout)
+
+
+def segments(result: Result, drawn: Drawn) -> Chart | None:
+    """The loss in each segment that does worse, beside the loss elsewhere."""
+    if "segments" not in result.tables or not (table := result.table("segments"))["segment"]:
+        return None
+    columns, size = [table[key] for key in ("loss", "low", "high")], len(table["segment"])
+    title = title_of(table["metric"][0])
+    data, layout = _dot_plot(table["segment"], columns, title, ["worse"] * size)
+    data[0]["name"], layout["xaxis"]["rangemode"] = "In the segment", "tozero"
+    data.append(dots(table["elsewhere"], list(range(size)), "Elsewhere", MUTED, hoverinfo="x"))
+    caption = "Found on half of the rows, and measured on the other half."
+    return Chart("Where the model does worse", caption, data, layout)
+
+
+def metrics(result: Result, drawn: Drawn) -> Chart:
+    """The metrics that share a scale with the first, beside the trivial model's."""
+    table = result.table("metrics")
+    rows = [at for at, name in enumerate(table["metric"]) if _is_bounded(result, name)] or [0]
+    keys = ("metric", "baseline", "value", "low", "high")
+    names, trivial, *columns = ([table[key][at] for at in rows[:_MOST_ROWS]] for key in keys)
+    data, layout = _dot_plot(list(map(title_of, names)), columns, "", ["model"] * len(names))
+    data.append(dots(trivial, list(range(len(names))), "Baseline", MUTED, "square", hoverinfo="x"))
+    caption = "Each estimate with its interval." + _of_the_reference(result)
+    return Chart("Metrics beside the baseline", caption, data, layout)

@@ -1,0 +1,1 @@
+"""Pages that are one file and work offline: the report and the explorer."""

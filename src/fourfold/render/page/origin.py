@@ -1,0 +1,144 @@
+"""Where a report came from: the call that repeats it, without the machine's directories."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from fourfold.errors import Note, option, worded_as_flags
+from fourfold.result import Result
+
+_FUNCTIONS = {"counts": "from_counts", "threshold": "tune_threshold"}
+_LONGEST_ARGUMENT = 4000
+_WIDTH = 76
+
+
+def shortener(paths: Iterable[os.PathLike[str] | str]) -> Callable[[Any], Any]:
+    """Give a function that cuts, from any text in a value, the folder that these files share."""
+    whole = {str(path): Path(path).absolute() for path in paths}
+    if not whole:
+        return lambda value: value
+    levels = zip(*(path.parent.parts for path in whole.values()), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    short = {name: str(Path(*path.parts[shared:])) for name, path in whole.items()}
+    pattern = re.compile("|".join(map(re.escape, sorted(short, key=len, reverse=True))))
+
+    def shorten(value: Any) -> Any:
+        if isinstance(value, str):
+            return pattern.sub(lambda found: short[found[0]], value)
+        if isinstance(value, dict):
+            return {shorten(key): shorten(item) for key, item in value.items()}
+        return list(map(shorten, value)) if isinstance(value, list) else value
+
+    return shorten
+
+
+def without_folders(result: Result, paths: Sequence[Path]) -> Result:
+    """Give a result that names its files, and the models named after them, without their folder."""
+    shorten = shortener(paths)
+    named = {x: shorten(result.table(x)) for x in ("models", "comparisons") if x in result.tables}
+    return replace(
+        result,
+        data=shorten(result.data),
+        settings=shorten(result.settings),
+        kept=shorten(result.kept),
+        tables=result.tables | named,
+        warnings=[Note(code, shorten(message)) for code, message in result.warnings],
+    )
+
+
+def shell_command(
+    name: str, files: Sequence[Path | None], truth: Sequence[Path | None], flags: Mapping[str, Any]
+) -> str:
+    """Spell a command line, to be run in the folder of its files. None is standard input."""
+    shorten = shortener(filter(None, [*files, *truth]))
+    words = [shlex.quote(shorten(str(path or "-"))) for path in files]
+    if len(" ".join(words)) > _LONGEST_ARGUMENT:
+        words = [words[0], "..."]
+    if truth:
+        one = shorten(str(truth[0] or "-"))
+        flags = {**flags, "truth_file": one if len(truth) == 1 else Path(flags["truth_file"]).name}
+    with worded_as_flags():
+        for keyword, value in flags.items():
+            for item in value if isinstance(value, list | tuple) else [value]:
+                words.append(option(keyword, item is True or shlex.quote(str(item))))
+    return _wrapped(f"fourfold {name}", words, " \\\n    ")
+
+
+def python_call(result: Result, counts: Mapping[str, int]) -> str:
+    """Spell the call. A column that had no name stands as a variable."""
+    problem, settings = result.problem, result.problem.settings
+    keywords = {name: str(count) for name, count in counts.items()} or _columns(result)
+    if problem.paths:
+        names = shortener(problem.paths)([str(path) for path in problem.paths])
+        keywords["data"] = repr(names if len(names) > 1 else names[0])
+    elif problem.columns:
+        keywords["data"] = "data"
+    decided = {"counts": ("task",), "threshold": ("task", "threshold")}.get(result.job, ())
+    for field in fields(settings):
+        value = getattr(settings, field.name)
+        if value != field.default and field.name not in (*decided, "cost_classes"):
+            keywords[field.name] = repr(_plain(value))
+    if settings.cost_matrix is not None and "labels" not in keywords:
+        keywords["labels"] = repr(_plain(settings.cost_classes))
+    if result.job == "threshold":
+        keywords |= _goal(result)
+    words = [
+        f"{name}={text if len(text) <= _LONGEST_ARGUMENT else name},"
+        for name, text in keywords.items()
+    ]
+    start = f"report = ff.{_FUNCTIONS.get(result.job, result.job)}(\n   "
+    return "import fourfold as ff\n\n" + _wrapped(start, words, "\n    ") + "\n)"
+
+
+def _columns(result: Result) -> dict[str, str]:
+    problem, kept = result.problem, next(iter(result.kept.values()))
+    task, rows = problem.task, kept.rows() if kept.has_rows else None
+    scored = task.scores or task.probabilities
+    from_scores = task.threshold is not None or (task.kind == "multiclass" and task.scores)
+    given = {
+        "y_true": True,
+        "y_pred": task.predictions and not from_scores,
+        "y_score": scored,
+        "sample_weight": rows is not None and rows.sampled,
+        # Equal rows of labels are merged, which gives them frequencies that nobody passed.
+        "frequency": rows is not None
+        and rows.frequency is not None
+        and (scored or task.kind == "regression"),
+        "cluster": "clusters" in problem.data,
+        "by": "slices" in result.tables,
+        "find_errors": "segments" in result.tables,
+        **dict.fromkeys(problem.cost_columns, True),
+    }
+    keywords = {name: name for name, present in given.items() if present}
+    for name, columns in result.settings.get("columns", {}).items():
+        keywords[name] = repr(_plain(columns if len(columns) > 1 else columns[0]))
+    return keywords
+
+
+def _goal(result: Result) -> dict[str, str]:
+    settings = result.settings
+    goal: dict[str, str] = {x: repr(settings[x]) for x in ("maximize", "minimize") if x in settings}
+    rules = [x.split() for x in result.table("rules")["rule"]] if "rules" in result.tables else []
+    for keyword, wanted in (("at_least", ">="), ("at_most", "<=")):
+        if limits := {name: float(limit) for name, sign, limit in rules if sign == wanted}:
+            goal[keyword] = repr(limits)
+    return goal | {"folds": str(max(settings["folds"], 2))}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value.item() if hasattr(value, "item") else value
+
+
+def _wrapped(start: str, words: list[str], new_line: str) -> str:
+    text = start
+    for word in words:
+        width = len(text) - text.rfind("\n")
+        text += (new_line if width + len(word) > _WIDTH and width > 4 else " ") + word
+    return text

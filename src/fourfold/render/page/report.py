@@ -1,0 +1,114 @@
+"""A report as a page, and as a table in a notebook."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from fourfold.render.blocks import Block, Grid, cell
+from fourfold.render.figures import all_charts, drawn_from
+from fourfold.render.figures.chart import IN_THE_DARK, THEME, Chart
+from fourfold.render.layout import blocks, what_was_measured
+from fourfold.render.page import words
+from fourfold.render.page.document import filled, plotly_script
+from fourfold.render.page.live import live_data
+from fourfold.render.page.origin import python_call, without_folders
+from fourfold.result import Drawn, Result
+from fourfold.summaries.confusion import Counts
+
+_KINDS = {"compare": "Model comparison", "threshold": "Threshold choice"}
+_LEADING = ("checks", "differences", "segments", "slices")
+_FOLLOWING = ("pr", "roc", "thresholds", "cost", "scores", "lift")
+_MOST_BLOCKS = 30
+_LIBRARY = b"<!-- plotly.js -->"
+
+
+def report_page(result: Result, paths: Sequence[Path], command: str | None = None) -> bytes:
+    """Give the page. `paths` are the input files, and `command` repeats the report."""
+    result = without_folders(result, paths)
+    drawn = drawn_from(result)
+    charts, live, entries = (
+        all_charts(result, drawn),
+        live_data(result, drawn),
+        words.entries(result),
+    )
+    if live:
+        # The matrix beside the controls takes the figure's place.
+        charts.pop("confusion", None)
+    if len(charts) > 1 or live:
+        del charts["metrics"]
+    leading = [name for name in charts if name in _LEADING] or list(charts)[: 0 if live else 2]
+    following = [name for name in _FOLLOWING if live and name in charts]
+    cards, listed = words.cards(result, entries), {entry["name"]: entry for entry in entries}
+    carded = {card["name"] for card in cards}
+    blank = dict.fromkeys(("value", "interval", "baseline", "reason"), "")
+    return with_charts(
+        "report.html",
+        charts,
+        kind="Check" if "checks" in result.tables else _KINDS.get(result.job, "Model report"),
+        finding=words.finding(result),
+        measured=what_was_measured(result),
+        warnings=[note.message for note in result.warnings],
+        settings=result.settings,
+        cards=cards,
+        entries=entries,
+        live=live,
+        matrix=_matrix(result) if live else None,
+        readouts=[
+            listed.get(name) or words.explained(name) | blank
+            for name in ("precision", "recall", "expected_cost")
+            if name not in carded
+        ],
+        leading=leading,
+        following=following,
+        others=[name for name in charts if name not in leading + following],
+        details=_details(result),
+        methods=list(words.methods(result)),
+        command=command or python_call(result, _counts_given(result, drawn)),
+        from_files=bool(paths),
+    )
+
+
+def with_charts(template: str, charts: dict[str, Chart], **values: Any) -> bytes:
+    """Fill a template that draws charts."""
+    specs = {name: {"data": one.data, "layout": one.layout} for name, one in charts.items()}
+    drawing = {"charts": specs, "theme": THEME, "dark": IN_THE_DARK}
+    page = filled(template, charts=charts, drawing=drawing, **values).encode(errors="replace")
+    # Joined as bytes: decoding and escaping five megabytes would take longer than all the rest.
+    before, _, after = page.partition(_LIBRARY)
+    return b"".join(
+        [before, b"<script>", plotly_script(), b"</script>", after] if charts else [page]
+    )
+
+
+def _matrix(result: Result) -> dict[str, Any]:
+    negative, positive = result.settings["labels"]
+    names = ["positive", "negative"] if result.job == "counts" else [positive, negative]
+    counts = result.table("confusion")["count"] if "confusion" in result.tables else [None] * 4
+    cells = dict(zip(("tn", "fp", "fn", "tp"), map(cell, counts), strict=True))
+    return {"names": ["other" if name is None else name for name in names], "cells": cells}
+
+
+def _counts_given(result: Result, drawn: Drawn) -> dict[str, int]:
+    if result.job != "counts":
+        return {}
+    (table,) = drawn.operating.values()
+    return {name: int(table[name][0]) for name in Counts._fields}
+
+
+def _details(result: Result) -> list[Block]:
+    """Give the written report's blocks that the page does not show in a form of its own."""
+
+    def repeats(block: Block) -> bool:
+        if isinstance(block, Grid):
+            return block.title.startswith(("Metrics (", "Confusion matrix"))
+        return block.lead == "Warning"
+
+    return list(
+        islice((x for x in islice(blocks(result), 1, None) if not repeats(x)), _MOST_BLOCKS)
+    )
+
+
+def notebook_view(result: Result) -> str:
+    """Give the written report as plain HTML tables, with no script."""
+    return filled("notebook.html", blocks=list(blocks(result)))

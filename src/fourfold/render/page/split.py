@@ -1,0 +1,48 @@
+"""A split or a tree as a page."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fourfold.errors import counted, figure
+from fourfold.fitting.splits import Split
+from fourfold.render.blocks import whole_grid
+from fourfold.render.figures.chart import Chart
+from fourfold.render.page.origin import shortener
+from fourfold.render.page.report import with_charts
+from fourfold.result import Result
+
+_MOST_FEATURES, _MOST_LEAVES = 6, 100
+
+
+def split_page(result: Result, best: Split | None, paths: Sequence[Path], command: str) -> bytes:
+    """Give the page. `best` is the first split, with its curves."""
+    curves = {key: c for key, c in ((best and best.curve) or {}).items() if c.rss.size}
+    charts: dict[str, Chart] = {}
+    for key in sorted(curves, key=lambda key: curves[key].rss.min())[:_MOST_FEATURES]:
+        assert best
+        caption = f"At its best threshold, the RSS is {figure(curves[key].rss.min())}."
+        charts[f"rss-{len(charts)}"] = Chart(f"Split on {key}", caption, **best.chart(key))
+    leaves = result.table("leaves")
+    size = len(leaves["rule"])
+    before, after = (figure(result.metrics[name].value) for name in ("parent_rss", "rss"))
+    what = f"Splitting at {leaves['rule'][0]}" if size == 2 else f"A tree of {size:,} leaves"
+    lowers = f"{what} lowers the RSS from {before} to {after}."
+    files = ", ".join(shortener(paths)([str(path) for path in paths[:3]])) or "standard input"
+    dropped = f" ({result.data['dropped']:,} dropped)" * bool(result.data["dropped"])
+    title = "Leaves" + f" (the first {_MOST_LEAVES} of {size:,})" * (size > _MOST_LEAVES)
+    return with_charts(
+        "split.html",
+        charts,
+        kind="Least-squares split",
+        finding=lowers if size > 1 else "No split lowers the RSS.",
+        measured=f"Regression on {counted(result.data['rows'], 'row')} of {files}{dropped}.",
+        warnings=[],
+        details=[whole_grid(title, {name: x[:_MOST_LEAVES] for name, x in leaves.items()})],
+        methods=[
+            "Every threshold of every feature is tried, and each side predicts its mean. The "
+            "figures are for the first split. The RSS is measured on the rows that chose the "
+            "splits, so it is optimistic."
+        ],
+        command=command,
+        from_files=bool(paths),
+    )

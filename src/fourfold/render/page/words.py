@@ -1,0 +1,226 @@
+"""What a page says: its finding, each metric's entry, and its methods."""
+
+from collections.abc import Iterable
+from math import isfinite, isnan
+from typing import Any
+
+from fourfold.catalog import find
+from fourfold.errors import counted, figure
+from fourfold.render.blocks import cell, printable
+from fourfold.render.figures.chart import shortened
+from fourfold.render.figures.estimates import title_of
+from fourfold.result import Result, Table
+
+_MOST_CARDS = 6
+_HEADLINE = (
+    "expected_cost precision recall roc_auc average_precision f1 accuracy mcc f1_macro f1_micro "
+    "balanced_accuracy"
+)
+_METHODS = {
+    "wilson": "Wilson's score interval",
+    "delong": "DeLong's variance",
+    "newcombe": "Newcombe's interval for an area",
+    "linearisation": "linearisation (the delta method)",
+    "bootstrap": "the bootstrap",
+    "mcnemar": "McNemar's test",
+}
+
+
+def rows_of(table: Table) -> list[dict[str, Any]]:
+    """Turn columns into rows."""
+    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+
+
+def finding(result: Result) -> str:
+    """Say in one sentence what the report found."""
+    if "checks" in result.tables:
+        passed = result.table("checks")["passed"]
+        if all(passed):
+            return f"The check passed: the model meets {_all_of(len(passed))}."
+        failed = [row["rule"] for row in rows_of(result.table("checks")) if not row["passed"]]
+        more = f" and {len(failed) - 1} more" * (len(failed) > 1)
+        return f"The check failed on {failed[0]}{more}."
+    if result.job == "compare":
+        return _comparison(result)
+    if result.job == "threshold":
+        aim = result.settings.get("maximize") or result.settings["minimize"]
+        threshold, most = result.settings["threshold"], "maximize" in result.settings
+        action = f"A threshold of {threshold:.4g}" if isfinite(threshold) else "Flagging nobody"
+        return (
+            f"{action} gives the {'highest' if most else 'lowest'} {_noun(aim)}"
+            f"{' that the rules allow' * ('rules' in result.tables)}: "
+            f"{_value(result.metrics[aim].value)} on rows not used to choose it."
+        )
+    return _performance(result)
+
+
+def _named(label: str) -> str:
+    return f"“{shortened(printable(label), 60)}”"
+
+
+def _all_of(rules: int) -> str:
+    return {1: "its rule", 2: "both rules"}.get(rules, f"all {rules} rules")
+
+
+def _comparison(result: Result) -> str:
+    lead, (reference, *models) = next(iter(result.metrics)), result.settings["models"]
+    rows = [row for row in rows_of(result.table("comparisons")) if row["metric"] == lead]
+    if len(models) == 1:
+        model, verdict = _named(models[0]), rows[0]["verdict"]
+        if verdict == "inconclusive":
+            return f"These rows cannot tell {model} from {_named(reference)} on {_noun(lead)}."
+        gap = figure(abs(rows[0]["difference"]))
+        return f"{model} is {verdict} than {_named(reference)} on {_noun(lead)}, by {gap}."
+    better, worse = (sum(row["verdict"] == word for row in rows) for word in ("better", "worse"))
+    return (
+        f"Against {_named(reference)} on {_noun(lead)}, {better} of {len(models)} models "
+        f"{'is' if better == 1 else 'are'} better, {worse} worse and "
+        f"{len(models) - better - worse} inconclusive."
+    )
+
+
+def _performance(result: Result) -> str:
+    value = {name: x.value for name, x in result.metrics.items() if isfinite(x.value)}
+    table = result.table("metrics")
+    trivial = dict(zip(table["metric"], table["baseline"], strict=True))
+    if result.task == "binary" and value.keys() >= {"precision", "recall"}:
+        label = result.settings["pos_label"]
+        cases = f"{_named(label)} cases" if isinstance(label, str) else "positive cases"
+        return (
+            f"The model finds {_percent(value['recall'])} of the {cases}, and "
+            f"{_percent(value['precision'])} of those it flags are real."
+        )
+    if result.task == "multiclass" and "accuracy" in value:
+        return (
+            f"The model names the right class {_percent(value['accuracy'])} of the time, against "
+            f"{_percent(trivial['accuracy'])} for always naming the commonest."
+        )
+    if result.task == "multilabel" and value.keys() >= {"precision_micro", "recall_micro"}:
+        return (
+            f"The model finds {_percent(value['recall_micro'])} of the true labels, and "
+            f"{_percent(value['precision_micro'])} of those it gives are right."
+        )
+    if value.keys() >= {"mae", "r2"}:
+        explains = f"explains {_percent(value['r2'])} of the variation in the truth"
+        does = explains if value["r2"] > 0 else "does no better than always predicting the mean"
+        return f"The model is off by {figure(value['mae'])} on average, and {does}."
+    name = next(iter(value or result.metrics))
+    against = f", against {figure(trivial[name])} for the baseline" * isfinite(trivial[name])
+    return f"{title_of(name)} is {_value(result.metrics[name].value)}{against}."
+
+
+def _percent(share: float) -> str:
+    """Give a share in few digits, but never as all or none if it is neither."""
+    for places in range(0 if 0.1 <= share <= 0.97 or share in (0, 1) else 1, 15):
+        text = f"{share * 100:.{places}f}"
+        if share in (0, 1) or 0 < float(text) < 100:
+            break
+    return f"{text}%"
+
+
+def _noun(name: str) -> str:
+    entry, average = find(name)
+    return entry.title + (f" ({average})" if average else "")
+
+
+def _value(value: float) -> str:
+    return "undefined" if isnan(value) else cell(value)
+
+
+def explained(name: str) -> dict[str, Any]:
+    """Give what the catalogue knows of a metric."""
+    entry = find(name)[0]
+    better = entry.better
+    direction = f"{better} is better." if isinstance(better, str) else f"{better} is ideal."
+    follows = ["threshold"] * (entry.reads == "predictions") + ["prevalence"] * (not entry.steady)
+    return {
+        "name": name,
+        "title": title_of(name),
+        "meaning": entry.meaning + ("" if better is None else f" {direction.capitalize()}"),
+        "follows": " ".join(follows),
+        **{key: getattr(entry, key) for key in ("equation", "use", "misleads", "source")},
+    }
+
+
+def entries(result: Result) -> list[dict[str, Any]]:
+    """Give each metric's figures as text, with its explanation."""
+    return [
+        explained(row["metric"])
+        | _figures(row)
+        | {
+            "baseline": "no baseline"
+            if isnan(row["baseline"])
+            else f"baseline {cell(row['baseline'])}",
+            "same_rows": _value(row["same_rows"]) if "same_rows" in row else "",
+        }
+        for row in rows_of(result.table("metrics"))
+    ]
+
+
+def _figures(row: dict[str, Any]) -> dict[str, str]:
+    span = "" if isnan(row["low"]) else f"{cell(row['low'])} to {cell(row['high'])}"
+    return {"value": _value(row["value"]), "interval": span, "reason": row["reason"] or ""}
+
+
+def cards(result: Result, listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Choose the metrics of the first screen. A comparison shows its first challenger's."""
+    names = list(result.metrics)
+    if result.problem.settings.metrics is None:
+        ruled = [rule.split()[0] for rule in _rules(result)]
+        first = names[:1] * (result.job in ("threshold", "compare") or "slices" in result.tables)
+        usual = _HEADLINE.split() if result.task == "binary" else []
+        several = ["roc_auc", "log_loss"] * (result.task != "binary")
+        names = [*first, *ruled, *usual, *names[:2], "f1_macro", *several, "mcc", *names]
+    by_name = {entry["name"]: entry for entry in listed}
+    chosen = [by_name[name] for name in dict.fromkeys(names) if name in by_name][:_MOST_CARDS]
+    if result.job != "compare":
+        return chosen
+    model = result.settings["models"][1]
+    own = {row["metric"]: row for row in rows_of(result.table("models")) if row["model"] == model}
+    return [
+        card | _figures(own[card["name"]]) | {"baseline": f"reference {card['value']}"}
+        for card in chosen
+    ]
+
+
+def _rules(result: Result) -> list[str]:
+    return result.table("rules")["rule"] if "rules" in result.tables else []
+
+
+def methods(result: Result) -> Iterable[str]:
+    """Say how the numbers were found."""
+    settings, used = result.settings, dict[str, list[str]]()
+    for name, estimate in result.metrics.items():
+        if estimate.method:
+            used.setdefault(estimate.method.split(",")[0], []).append(_noun(name))
+    if used:
+        ways = "; ".join(
+            f"{_METHODS.get(x, x)} for {', '.join(names)}" for x, names in used.items()
+        )
+        yield f"Intervals are at {settings['confidence'] * 100:g}% confidence, by {ways}."
+        if "clusters" in result.data:
+            yield "They allow for the rows of a cluster being alike."
+    else:
+        yield "No intervals were computed."
+    if result.task == "regression":
+        yield "The baseline always predicts the mean of the truth."
+    else:
+        yield "The baseline always predicts the commonest class, with the base rate as its score."
+    if settings["threshold"] is not None:
+        yield "A row is flagged if its score is at or above the threshold."
+    if result.job == "threshold":
+        yield (
+            f"The metrics are cross-fitted over {counted(settings['folds'], 'fold')}: each row is "
+            "judged by a threshold chosen without it. Curves and the slider use all rows at once."
+        )
+    if result.job == "compare":
+        tests = dict.fromkeys(filter(None, result.table("comparisons")["method"]))
+        by = f", by {' and '.join(_METHODS.get(x, x) for x in tests)}" * bool(tests)
+        yield f"Differences are paired{by}. Holm's method corrects for the number of models."
+    if "slices" in result.tables and "flagged" in result.table("slices"):
+        yield "Each slice is tested against the rest, allowing for the number of slices."
+    if result.problem.task.scores:
+        yield (
+            "Curves run through exact counts at up to a few hundred round thresholds. Their bands "
+            "span the intervals of each point, not of the curve as a whole."
+        )
