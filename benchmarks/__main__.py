@@ -43,7 +43,8 @@ def row(case, found):
     targets = " / ".join(f"{target:g}×" for target in (case.must, case.goal) if target)
     reached = "goal" if case.goal and ratio >= case.goal else "must" if case.must else ""
     reached = "**missed**" if ratio < (case.must or 1) else reached
-    return f"| {case.title} | {duration(ours)}{also} | {peers} | {ratio:.3g}× | {targets} | {reached} |"
+    cells = (case.title, duration(ours) + also, peers, f"{ratio:.3g}×", targets, reached)
+    return f"| {' | '.join(cells)} |"
 
 
 def run_apart(group, places):

@@ -179,6 +179,18 @@ def logit(probability: Any) -> Any:
         return np.log(np.divide(probability, np.subtract(1, probability)))
 
 
+def least_logit(probability: float) -> float:
+    """Give the least logit whose sigmoid reaches a probability; `logit` can miss it by a digit."""
+    if not 0 < probability <= 1:
+        return np.inf if probability else -np.inf
+    below, reached = -750.0, 40.0
+    for _ in range(9):
+        tried = np.linspace(below, reached, 257)
+        first = np.argmax(sigmoid(tried) >= probability)
+        below, reached = tried[first - 1], tried[first]
+    return float(reached)
+
+
 def log_softmax(logits: Array) -> Array:
     """Turn each row of logits into log probabilities."""
     top = logits.max(axis=1, keepdims=True)

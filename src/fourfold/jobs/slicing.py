@@ -20,6 +20,7 @@ from fourfold.uncertainty.linear import slope_of, units_of
 from fourfold.uncertainty.significance import fisher_at_most, holm, permute_groups
 
 _GAPS = ("selection_rate", "recall", "fpr")
+_MOST_CASES = 5_000_000
 
 
 def add_slices(
@@ -98,7 +99,11 @@ def units(effects: Array, rows: Rows) -> tuple[Array, Array, Array]:
         weighted = effects if rows.weight is None else effects * rows.weight
         return np.bincount(unit, weighted), np.bincount(unit, rows.weight) ** 2.0, group
     if rows.frequency is not None:
-        each = np.arange(len(rows)).repeat(rows.frequency.astype(np.int64))
+        cases, most = rows.frequency.astype(np.int64), max(_MOST_CASES, len(rows))
+        if cases.sum() > most:
+            # A random part of the cases gives a test that is as valid, and that fits in memory.
+            cases = np.random.default_rng(0).binomial(cases, most / cases.sum())
+        each = np.arange(len(rows)).repeat(cases)
         weight = (rows.weight / rows.frequency)[each]
         return effects[each] * weight, weight**2, rows.group[each]
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
