@@ -1,10 +1,13 @@
 """Data sets of every kind, and the comparison of a report from batches with the one-pass report."""
 
+import json
+
 import numpy as np
 import pytest
 
 import fourfold as ff
 from fourfold.catalog.definition import all_metrics, is_built_in
+from fourfold.cli import main
 from fourfold.summaries.whole_rows import Fitted
 
 COLUMNS = ("y_true", "y_pred", "y_score", "sample_weight", "frequency", "by")
@@ -163,3 +166,11 @@ def _comparable(report, excuses, dealt):
         tables["metrics"] = [row for row in tables["metrics"] if row["metric"] in squared]
     warnings = [note for note in report["warnings"] if note["code"] not in ignored]
     return report | {"tables": tables, "warnings": warnings}
+
+
+def run(capsys, *arguments):
+    """Run the command; give its exit status, its JSON and its standard error."""
+    with pytest.raises(SystemExit) as stop:
+        main([*map(str, arguments), "--format", "json"])
+    out, error = capsys.readouterr()
+    return stop.value.code, json.loads(out) if out else None, error

@@ -18,26 +18,39 @@ SCENARIOS = list(scenarios(np.random.default_rng(0), ROWS))
 QUALIFIERS = list(qualifiers(np.random.default_rng(0), ROWS))
 
 
-@pytest.mark.parametrize("qualifier", QUALIFIERS)
-@pytest.mark.parametrize("scenario", SCENARIOS)
-@settings(max_examples=2)
-@given(seed=st.integers(0, 2**32), sorted_by_truth=st.booleans())
-def test_any_split_and_merge_order(scenario, qualifier, tmp_path_factory, seed, sorted_by_truth):
-    rng = np.random.default_rng(seed)
-    keywords = scenarios(rng, ROWS)[scenario] | qualifiers(rng, ROWS)[qualifier]
-    order = rng.permutation(ROWS)
-    if sorted_by_truth and keywords["y_true"].ndim == 1:
-        order = keywords["y_true"].argsort()
-    batches = np.split(order, np.sort(np.r_[1, 1, 3, rng.integers(ROWS, size=5)]))
-    path = tmp_path_factory.getbasetemp() / "law.state"
+def check_split(keywords, batches, shard_order, path):
     # Small limits, so that few rows are summarised in many steps and walked in many ranges.
     with (
         patch.object(collector, "BUFFER", 40),
         patch.object(pile, "RANGE", 32),
         patch.object(pile, "_FIRST_TIDYING", 50),
     ):
-        shards = [accumulated(keywords, batches[at::3]) for at in rng.permutation(3)]
+        shards = [accumulated(keywords, batches[at::3]) for at in shard_order]
         shards[0].save(path)
         whole = ff.Accumulator.load(path).merge(pickle.loads(pickle.dumps(shards[1])))
         report = shards[2].merge(whole).report()
     assert_same_report(report, ff.evaluate(**keywords))
+
+
+@pytest.mark.parametrize("qualifier", ["plain", "all"])
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_batches_that_meet_one_class_after_another(scenario, qualifier, tmp_path):
+    rng = np.random.default_rng(0)
+    keywords = scenarios(rng, ROWS)[scenario] | qualifiers(rng, ROWS)[qualifier]
+    order = keywords["y_true"].reshape(ROWS, -1)[:, 0].argsort()
+    check_split(keywords, np.split(order, [1, 1, 3, 30, 50, 90, 140]), range(3), tmp_path / "a")
+
+
+@settings(max_examples=70)
+@given(
+    scenario=st.sampled_from(SCENARIOS),
+    qualifier=st.sampled_from(QUALIFIERS),
+    seed=st.integers(0, 2**32),
+    cuts=st.lists(st.integers(0, ROWS), max_size=9).map(sorted),
+    shard_order=st.permutations(range(3)),
+)
+def test_any_split_and_merge_order(tmp_path_factory, scenario, qualifier, seed, cuts, shard_order):
+    rng = np.random.default_rng(seed)
+    keywords = scenarios(rng, ROWS)[scenario] | qualifiers(rng, ROWS)[qualifier]
+    path = tmp_path_factory.getbasetemp() / "law.state"
+    check_split(keywords, np.split(rng.permutation(ROWS), cuts), shard_order, path)

@@ -102,6 +102,10 @@ class Accumulator:
         The arguments are the columns of `evaluate`, and every batch must give the same ones.
         """
         collector, settings = self._collector, self._collector.settings
+        passed = (y_true, y_pred, y_score, sample_weight)
+        plain = data is frequency is by is cost_fp is cost_fn is cluster is find_errors is None
+        if plain and collector.add_familiar(passed):
+            return
         predictions, scores = ([] if x is None else [x] for x in (y_pred, y_score))
         qualifiers = (sample_weight, frequency, cluster, cost_fp, cost_fn, by, find_errors)
         arguments = Arguments(y_true, predictions, scores, *qualifiers)
@@ -117,7 +121,10 @@ class Accumulator:
                 f"One batch cannot show whether to use {option('y_pred')}, {option('y_score')} or "
                 "both. Name the columns."
             )
-        collector.add(collector.check(arguments.read(frame, settings)))
+        given = arguments.read(frame, settings)
+        collector.add(collector.check(given))
+        if plain:
+            collector.expect(passed, given)
 
     def merge(self, other: "Accumulator") -> "Accumulator":
         """Add another accumulator's rows to this one, and return this one.

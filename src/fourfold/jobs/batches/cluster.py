@@ -11,13 +11,13 @@ import pandas as pd
 from dask.base import compute, persist
 from dask.delayed import delayed
 
-from fourfold.errors import InputError, listed, option, worded_as_flags
+from fourfold.errors import InputError, option, worded_as_flags
 from fourfold.inputs.columns import column
 from fourfold.inputs.containers import Array
 from fourfold.inputs.settings import Settings
 from fourfold.jobs.arguments import Arguments, Names, respelled
+from fourfold.jobs.batches.facts import refuse_mixed_types
 from fourfold.jobs.batches.partitions import (
-    Census,
     DaskFrame,
     Digest,
     Work,
@@ -26,6 +26,7 @@ from fourfold.jobs.batches.partitions import (
     scores_frame,
 )
 from fourfold.jobs.batches.plan import Place, Plan, refuse_what_needs_rows
+from fourfold.jobs.batches.ranks import Ranks
 from fourfold.jobs.batches.reporting import ordered_keys, problem_of, report_on, report_on_summaries
 from fourfold.jobs.batches.state import State
 from fourfold.jobs.batches.tables import with_source
@@ -61,7 +62,8 @@ def evaluate_on_cluster(
         raise InputError(f"{frame.name} has no complete rows. At least one is needed.")
     census = census._replace(keys=ordered_keys(census.keys))
     if frame.from_text:
-        settings = _as_the_files_spell(settings, census)
+        refuse_mixed_types(census.facts, census.keys)
+        settings = respelled(settings, column(list(census.facts.survey.truth), frame.name))
     if arguments.guessed:
         refuse_doubtful_scores(census.facts.survey)
     state = State(settings, census.facts, columns=work.roles.columns(arguments))
@@ -80,24 +82,8 @@ def evaluate_on_cluster(
         return with_source(report_on(state, work.roles.notes), frame)
     problem = problem_of(state, work.roles.notes)
     walker = partial(_walk_ranges, tallies, state, found, ranges)
-    return with_source(
-        report_on_summaries(problem, census.facts, found.tally, found.totals, walker), frame
-    )
-
-
-def _as_the_files_spell(settings: Settings, census: Census) -> Settings:
-    """Each file was typed by itself, so their labels must turn out to be of one kind."""
-    assert census.facts
-    survey = census.facts.survey
-    if survey.family != "classes":
-        return settings
-    for labels in (survey.truth, *zip(*census.keys, strict=True)):
-        if len({isinstance(label, str) for label in labels}) > 1:
-            raise InputError(
-                f"Some files hold numbers where others hold text ({listed(labels)}). Save them as "
-                f"Parquet with the same types, or leave out {option('scheduler')}."
-            )
-    return respelled(settings, column(list(survey.truth), survey.truth_name))
+    ranks = Ranks(found.totals, walker)
+    return with_source(report_on_summaries(problem, census.facts, found.tally, ranks), frame)
 
 
 def _literal(value: Any) -> Any:

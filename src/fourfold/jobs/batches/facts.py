@@ -1,5 +1,6 @@
 """What batches have shown so far, from which the task is decided for all of them at once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Any, NamedTuple
@@ -94,6 +95,24 @@ class Facts:
         binary |= any(getattr(settings, x) is not None or self.has(x) for x in _BINARY)
         room = width if width > 1 else 2 if binary else len(settings.cost_matrix or ()) or inf
         return bool(settings.labels and width) or len({*survey.truth, *survey.predicted}) >= room
+
+
+def merged(earlier: Facts | None, later: Facts | None) -> Facts | None:
+    """Merge facts, of which rows that are all incomplete have none."""
+    return earlier.merge(later) if earlier and later else earlier or later
+
+
+def refuse_mixed_types(facts: Facts, keys: Sequence[tuple[Any, ...]]) -> None:
+    """Refuse files that were typed apart, in one of which 1 is a number and in another text."""
+    survey = facts.survey
+    classes = survey.truth + survey.predicted if survey.family == "classes" else ()
+    for labels in (classes, *zip(*keys, strict=True)):
+        if len({isinstance(label, str) for label in labels}) > 1:
+            raise InputError(
+                "Some files hold numbers where others hold text "
+                f"({listed(list(dict.fromkeys(labels)))}), so their labels would not match. "
+                "Report on the files together, on one machine."
+            )
 
 
 class Intake(NamedTuple):

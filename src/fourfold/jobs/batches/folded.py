@@ -47,7 +47,7 @@ class Folded:
             sliced = _summaries(plan, rows, needs, MOST_JOINT_COLUMNS_IN_SLICES)
         if plan.steps and plan.ranked:
             rows = rows.but(score=rounded_down(rows.score, plan.steps))
-        piles = {place: Pile.build(_to_rank(rows, *place)) for place in plan.piles}
+        piles = {place: Pile.build(to_rank(rows, *place)) for place in plan.piles}
         return cls(plan.meaning, plan.task.classes, unit, rows.groups, whole, sliced, piles)
 
     def check(self, plan: Plan) -> None:
@@ -124,7 +124,7 @@ def _without_term(summary: Any) -> Any:
     return replace(summary, term=None) if isinstance(summary, Means) else summary
 
 
-def _to_rank(rows: Rows, layout: str, column: int) -> Rows:
+def to_rank(rows: Rows, layout: str, column: int) -> Rows:
     """Give the binary rows of a pile. To be balanced later, each true class is a group."""
     if layout == "balanced":
         first = 0 if rows.group is None else rows.group * rows.classes

@@ -14,7 +14,7 @@ from fourfold.inputs.given import Given
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
 from fourfold.jobs.arguments import Arguments
-from fourfold.jobs.batches.facts import Facts, Intake, NeedsRows, take_in
+from fourfold.jobs.batches.facts import Facts, Intake, NeedsRows, merged, take_in
 from fourfold.jobs.batches.plan import Place, Plan
 from fourfold.jobs.batches.tally import Arrival, Key, Tally
 from fourfold.jobs.batches.telling import Roles, Telling
@@ -98,9 +98,8 @@ class Census(NamedTuple):
 
     def merge(self, other: "Census") -> "Census":
         """Give the census of both."""
-        facts = self.facts.merge(other.facts) if self.facts and other.facts else None
         keys, unit = tuple(dict.fromkeys(self.keys + other.keys)), max(self.unit, other.unit)
-        return Census(facts or self.facts or other.facts, keys, unit, self.stored + other.stored)
+        return Census(merged(self.facts, other.facts), keys, unit, self.stored + other.stored)
 
 
 class Digest(NamedTuple):

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.errors import InputError, Note, counted, option
-from fourfold.inputs.containers import Array
+from fourfold.errors import InputError, Note, counted
 from fourfold.inputs.labels import in_order
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.slices import Slices
@@ -16,9 +15,12 @@ from fourfold.jobs import baselines, curves
 from fourfold.jobs.assembly import assemble
 from fourfold.jobs.batches.facts import Facts
 from fourfold.jobs.batches.folded import JOINT, Folded
+from fourfold.jobs.batches.keeping import KeptScores
 from fourfold.jobs.batches.pieces import joined
 from fourfold.jobs.batches.plan import Place, Plan, pose_facts, refuse_scores_as_quantities
-from fourfold.jobs.batches.rounding import TIES, add_auc_bounds
+from fourfold.jobs.batches.ranks import Ranks
+from fourfold.jobs.batches.rounding import add_auc_bounds
+from fourfold.jobs.batches.score_matrix import ScoreMatrix
 from fourfold.jobs.batches.state import State
 from fourfold.jobs.batches.tally import Key, Tally
 from fourfold.jobs.evaluate import measure_rows, whole_evidence
@@ -26,40 +28,14 @@ from fourfold.jobs.problem import Problem
 from fourfold.jobs.slicing import add_slices
 from fourfold.result import Result
 from fourfold.summaries.base import quotient
-from fourfold.summaries.building import Builder, Need, Pooled, Stacked
+from fourfold.summaries.building import Builder, Need
 from fourfold.summaries.joint import JointlyStacked
-from fourfold.summaries.pile import Pile, end_to_end
+from fourfold.summaries.pile import Pile
 from fourfold.summaries.ranges import Walk, walk_pile
-from fourfold.summaries.ranking import Ranking
-from fourfold.summaries.sweep import Kept, Sweep
 from fourfold.uncertainty.estimates import Evidence
 
-Walker = Callable[[dict[Place, list[Walk]]], dict[Place, list[list[Any]]]]
-"""Takes each pile's walks, wherever the piles are."""
-
-
-class KeptScores(Kept):
-    """The sorted scores of batches, joined when a curve first needs them."""
-
-    def __init__(self, pile: Pile | None, costs: tuple[float, float]) -> None:
-        super().__init__(None, None, costs)
-        self._pile = pile
-        self._sweep: Sweep | None = None
-
-    @property
-    def can_sweep(self) -> bool:
-        return self._pile is not None
-
-    def sweep(self) -> Sweep:
-        if self._pile is None:
-            raise InputError(
-                "Curves take the scores, which this report did not keep. Batches keep them if a "
-                f"metric such as roc_auc is asked for; on Dask, pass {option('resolution')} too."
-            )
-        if self._sweep is None:
-            rows = end_to_end([chunk.unsliced() for chunk in self._pile.chunks])
-            self._sweep = Sweep.build(rows, None, self._costs)
-        return self._sweep
+MOST_JOINED = 1 << 23
+"""Up to so many labels and scores, rows that were held are measured as if they had come at once."""
 
 
 def report_on(state: State, notes: Sequence[Note] = ()) -> Result:
@@ -68,23 +44,31 @@ def report_on(state: State, notes: Sequence[Note] = ()) -> Result:
     assert state.facts
     plan = Plan.of(problem, state.facts.survey)
     tally = state.tally.with_slices(ordered_keys(state.tally.keys))
+    pile: Callable[[Place], Pile]
+    matrix = None
     if plan.wants_rows and tally.held:
-        piece = joined(tally.held)
-        problem.unit, problem.slices = piece.unit, _slices(state.facts, tally.keys)
-        rows = piece.decided(plan.survey, plan.task, plan.settings, plan.predict)
-        rows = rows.but(groups=len(tally.keys) or 1)
-        return measure_rows(problem, rows, whole_evidence(problem, rows))
-    tally = tally.fold(plan)
-    piles = tally.folded.piles if tally.folded else {}
-    groups = len(tally.keys) or 1
-    totals = {place: pile.totals(plan.groups_in(place, groups)) for place, pile in piles.items()}
-    return report_on_summaries(
-        problem,
-        state.facts,
-        tally,
-        totals,
-        lambda walks: {place: walk_pile(piles[place], some) for place, some in walks.items()},
-    )
+        if tally.cells <= MOST_JOINED:
+            return _report_on_rows(problem, state.facts, plan, tally)
+        matrix, tally = ScoreMatrix(tally, plan), tally.fold(replace(plan, ranked=()))
+        pile, totals = matrix.pile, {place: matrix.totals(place) for place in plan.piles}
+    else:
+        tally = tally.fold(plan)
+        piles, groups = tally.folded.piles if tally.folded else {}, len(tally.keys) or 1
+        pile = piles.__getitem__
+        totals = {place: x.totals(plan.groups_in(place, groups)) for place, x in piles.items()}
+
+    def walker(walks: dict[Place, list[Walk]]) -> dict[Place, list[list[Any]]]:
+        return {place: walk_pile(pile(place), some) for place, some in walks.items()}
+
+    return report_on_summaries(problem, state.facts, tally, Ranks(totals, walker, pile, matrix))
+
+
+def _report_on_rows(problem: Problem, facts: Facts, plan: Plan, tally: Tally) -> Result:
+    piece = joined(tally.held)
+    problem.unit, problem.slices = piece.unit, _slices(facts, tally.keys)
+    rows = piece.decided(plan.survey, plan.task, plan.settings, plan.predict)
+    rows = rows.but(groups=len(tally.keys) or 1)
+    return measure_rows(problem, rows, whole_evidence(problem, rows))
 
 
 def problem_of(state: State, notes: Sequence[Note] = ()) -> Problem:
@@ -109,22 +93,20 @@ def ordered_keys(keys: Sequence[Key]) -> tuple[Key, ...]:
     return tuple(sorted(keys, key=lambda key: [r[x] for r, x in zip(ranks, key, strict=True)]))
 
 
-def report_on_summaries(
-    problem: Problem, facts: Facts, tally: Tally, totals: dict[Place, Array], walker: Walker
-) -> Result:
-    """Measure a tally that holds no rows. `totals` has the class weights of each pile."""
+def report_on_summaries(problem: Problem, facts: Facts, tally: Tally, ranks: Ranks) -> Result:
+    """Measure a tally that holds no rows."""
     if tally.folded is None:
         raise InputError("Every row has a weight or a frequency of zero. Some row must count.")
     plan = Plan.of(problem, facts.survey)
     folded = tally.folded.restated(plan.task.classes, tally.folded.unit)
     problem.unit, problem.slices = folded.unit, _slices(facts, tally.keys)
-    ranked = _ranked(plan, totals, walker, len(tally.keys))
+    ranked = ranks.summaries(plan, bool(tally.keys))
     summed = [_by_need(plan, summaries) for summaries in (folded.whole, folded.sliced)]
     whole, *sliced = (
         Evidence(a | b, None, folded.unit, facts.has("sample_weight"))
         for a, b in zip(summed, ranked, strict=False)
     )
-    kept = KeptScores(folded.piles.get(("whole", 0)), problem.fixed_costs)
+    kept = KeptScores(plan.task, ranks.columns(plan), problem.fixed_costs)
     bins = plan.summed.get("calibration")
     on_request = whole.summaries.pop(bins) if bins and bins not in problem.needs() else None
     result = assemble(problem, whole, kept)
@@ -160,37 +142,6 @@ def _by_need(plan: Plan, summaries: dict[str, Any]) -> dict[Need, Any]:
         elif name in summaries:
             found[need] = summaries[name]
     return found
-
-
-def _ranked(
-    plan: Plan, totals: dict[Place, Array], walker: Walker, slices: int
-) -> list[dict[Need, Any]]:
-    """Give the summaries of the piles for all rows and, if there are any, by slice."""
-    levels = [False, True] if slices else [False]
-    walks = {place: [_walk(plan, place, totals[place], x) for x in levels] for place in plan.piles}
-    walked = walker(walks)
-    found: list[dict[Need, Any]] = [{} for _ in levels]
-    for level, summaries in enumerate(found):
-        columns: dict[Need, list[Any]] = {}
-        for place, some in walks.items():
-            for need, summary in zip(some[level].needs, walked[place][level], strict=True):
-                columns.setdefault(need, []).append(summary)
-        for need, parts in columns.items():
-            single = {"whole": parts[0], "pooled": Pooled(parts[0])}
-            summaries[need] = single.get(need.layout) or Stacked(parts, need.layout == "balanced")
-    return found
-
-
-def _walk(plan: Plan, place: Place, stored: Array, sliced: bool) -> Walk:
-    layout, each = place[0], plan.groups_in(place, 1)
-    needs = [x for x in plan.ranked if x.layout == layout and (x in plan.by_slice or not sliced)]
-    if plan.steps and not sliced:
-        needs.append(Need(Ranking, TIES, layout))
-    owner, factor = np.arange(len(stored)) // each * sliced, None
-    if layout == "balanced":
-        cell = owner * each + np.arange(len(stored)) % each
-        factor = quotient(1.0, np.bincount(cell, stored.sum(axis=1))[cell])
-    return Walk(tuple(needs), plan.detail, stored, owner, factor)
 
 
 def _price_policies(result: Result, problem: Problem, whole: Evidence, folded: Folded) -> None:

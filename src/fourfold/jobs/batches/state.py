@@ -6,7 +6,7 @@ from typing import Any
 
 from fourfold.errors import InputError, option, quoted
 from fourfold.inputs.settings import Settings
-from fourfold.jobs.batches.facts import Facts
+from fourfold.jobs.batches.facts import Facts, merged
 from fourfold.jobs.batches.plan import Plan, pose_facts
 from fourfold.jobs.batches.tally import Tally
 
@@ -31,7 +31,7 @@ class State:
 
     def knowing(self, facts: Facts | None) -> "State":
         """Add facts, or refuse them if no later rows could make a task of them."""
-        known = self.facts.merge(facts) if self.facts and facts else self.facts or facts
+        known = merged(self.facts, facts)
         if known is self.facts or known is None:
             return self
         state = replace(self, facts=known)

@@ -1,0 +1,323 @@
+import copy
+import multiprocessing
+import pickle
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import f1_score, roc_auc_score
+
+import fourfold as ff
+from fourfold.jobs.batches import collector, reporting, state
+from fourfold.summaries import pile
+from tests.jobs.batched import accumulated, assert_close, assert_same_report, qualifiers, scenarios
+
+
+def fed(*batches, **settings):
+    accumulator = ff.Accumulator(**settings)
+    for batch in batches:
+        accumulator.update(**batch) if isinstance(batch, dict) else accumulator.update(*batch)
+    return accumulator
+
+
+def scored(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(2, size=rows)
+    return truth, 1 / (1 + np.exp(0.5 - truth - rng.normal(size=rows)))
+
+
+def size_of(accumulator):
+    return len(pickle.dumps(accumulator))
+
+
+def test_no_batch_is_squashed_by_itself():
+    batches = [{"y_true": [0, 1], "y_score": scores} for scores in ([0.9, 0.95], [-1, 2])]
+    report = fed(*batches).report()
+    assert report["roc_auc"].value == 1
+    assert report.threshold is None
+    assert "log_loss" not in report
+
+
+def test_the_positive_class_may_come_last():
+    ok, fraud = (pd.Series(p, name="p_fraud") for p in ([0.1, 0.7], [0.6, 0.9]))
+    accumulator = fed({"y_true": ["ok", "ok"], "y_score": ok})
+    with pytest.raises(ff.InputError, match="positive class"):
+        accumulator.report()
+    accumulator.update(["fraud", "fraud"], y_score=fraud)
+    assert accumulator.report()["roc_auc"].value == 0.75
+
+
+def test_whole_numbers_may_turn_out_to_be_quantities():
+    accumulator = fed(([0, 1], [0, 1]))
+    assert accumulator.report().task == "binary"
+    accumulator.update([0, 1], [0.5, 1.5])
+    with pytest.raises(ff.InputError, match="y_score"):
+        accumulator.report()
+    accumulator.update([7], [5])
+    assert accumulator.report()["rss"].value == 4.5
+
+
+def test_flags_may_turn_out_to_be_quantities():
+    accumulator = fed(([[0, 1], [1, 1]], [[0, 0], [1, 1]]))
+    assert accumulator.report().task == "multilabel"
+    accumulator.update([[3, 1]], [[1, 1]])
+    assert accumulator.report()["rss"].value == 5
+
+
+@pytest.mark.parametrize(
+    ("batch", "message"),
+    [
+        ({"y_true": np.array([0, 1]), "y_score": np.array([0.2, np.nan])}, r"first on row 1"),
+        ({"y_true": np.array([0, 1]), "y_score": np.array([0.2])}, "has 2 rows but"),
+        ({"y_true": np.array([0, 2]), "y_score": np.array([0.2, 0.3])}, "3 classes"),
+        ({"y_true": np.array([0, 1]), "y_score": np.array([0.2, 1.5])}, "needs probabilities"),
+        ({"y_true": np.array([0, 0.5]), "y_score": np.array([0.2, 0.5])}, "fractional value"),
+        ({"y_true": [0, 1], "y_pred": [0, 1]}, "same arguments"),
+        ({"y_true": [0, 1], "y_score": [0.1, 0.2], "by": ["a", "b"]}, "same arguments"),
+        ({"y_true": [], "y_score": [0.1]}, "has 0 rows but"),
+        ({"y_true": [0, 1], "y_score": [0.1, 0.2], "cluster": [1, 2]}, "^cluster takes all"),
+    ],
+)
+@pytest.mark.parametrize("dtype", [int, float])
+def test_a_refused_batch_changes_nothing(batch, message, dtype):
+    truth, score = scored(60)
+    keywords = {"y_true": truth.astype(dtype), "y_score": score, "metrics": ["roc_auc", "brier"]}
+    accumulator = accumulated(keywords, np.split(np.arange(60), 3))
+    with pytest.raises(ff.InputError, match=message):
+        accumulator.update(**batch)
+    assert_same_report(accumulator.report(), ff.evaluate(**keywords))
+
+
+def test_batches_that_add_nothing():
+    accumulator = ff.Accumulator(missing="drop")
+    accumulator.update([], y_score=[], sample_weight=[])
+    with pytest.raises(ff.InputError, match="no rows yet"):
+        accumulator.report()
+    accumulator.update([1, None], y_score=[np.nan, 0.3], sample_weight=[1, 1])
+    accumulator.update([1], y_score=[0.0], sample_weight=[0])
+    with pytest.raises(ff.InputError, match="Some row must count"):
+        accumulator.report()
+    accumulator.update([1, 0, 1], y_score=[0.8, 0.3, None], sample_weight=[1, 2, 3])
+    report = accumulator.report()
+    assert (report.result.data, report["roc_auc"].value) == ({"rows": 3, "dropped": 3}, 1)
+
+
+def test_update_copies_what_it_keeps():
+    truth, score = scored(400)
+    accumulator, buffers = ff.Accumulator(), (np.empty(40, bool), np.empty(40))
+    for part in np.split(np.arange(400), 10):
+        buffers[0][:], buffers[1][:] = truth[part], score[part]
+        accumulator.update(buffers[0], y_score=buffers[1])
+    buffers[1][:] = 0
+    assert accumulator.report()["roc_auc"].value == pytest.approx(roc_auc_score(truth, score))
+
+
+def test_tensors_with_gradients():
+    torch = pytest.importorskip("torch")
+    truth, score = scored(90)
+    logits = torch.tensor(score).logit().reshape(-1, 1).requires_grad_() * 1
+    accumulator = ff.Accumulator(logits=True)
+    for labels, some in zip(torch.tensor(truth).float().split(30), logits.split(30), strict=True):
+        accumulator.update(labels, y_score=some)
+    assert accumulator.report()["f1"].value == pytest.approx(f1_score(truth, score >= 0.5))
+
+
+def test_merged_accumulators_stay_independent():
+    truth, score = scored(300)
+    keywords = {"y_true": truth, "y_score": score, "by": truth * 0 + np.arange(300) % 3}
+    first, second = (accumulated(keywords, [part]) for part in (slice(100), slice(100, 200)))
+    before, twin = second.report().to_dict(), copy.copy(second)
+    assert first.merge(second) is first
+    for accumulator in (first, twin):
+        accumulator.update(truth[200:], y_score=score[200:], by=keywords["by"][200:])
+    assert_same_report(first.report(), ff.evaluate(**keywords))
+    assert second.report().to_dict() == before
+    doubled = ff.evaluate(**keywords, frequency=np.full(300, 2))
+    assert_same_report(first.merge(first).report(), doubled)
+
+
+def test_different_settings_do_not_merge():
+    with pytest.raises(ff.InputError, match=r"threshold is 0\.3 in one and 0\.4 in the other"):
+        ff.Accumulator(threshold=0.3).merge(ff.Accumulator(threshold=0.4))
+
+
+def test_scores_of_different_classes_do_not_merge():
+    shards = [
+        fed({"y_true": ["a", "b"], "y_score": pd.Series([0.2, 0.7], name=name)})
+        for name in ("p_a", "p_b")
+    ]
+    with pytest.raises(ff.InputError, match="another class's"):
+        shards[0].merge(shards[1])
+
+
+@pytest.mark.parametrize(
+    ("settings", "name"),
+    [
+        ({"interval": "bootstrap"}, 'interval="bootstrap"'),
+        ({"metrics": ["median_absolute_error"]}, "median_absolute_error"),
+        ({"metrics": ["calibration_slope"]}, "calibration_slope"),
+        ({"cluster": "customer"}, "cluster"),
+        ({"find_errors": "age"}, "find_errors"),
+    ],
+)
+def test_what_takes_all_rows_is_refused_by_name(settings, name):
+    with pytest.raises(ff.InputError, match=f"^{name} takes all the rows"):
+        ff.Accumulator(**settings)
+
+
+def test_quantile_bins_are_refused_however_slowly_the_values_come():
+    accumulator = fed(*({"y_true": [1], "y_pred": [1], "by": [at / 7]} for at in range(20)))
+    with pytest.raises(ff.InputError, match="quantile bins"):
+        accumulator.update([1], [1], by=[9.5])
+
+
+def test_a_decision_that_had_to_be_made_is_never_silently_overturned(monkeypatch):
+    monkeypatch.setattr(state, "MOST_UNSETTLED", 4)
+    accumulator = fed({"y_true": [0, 1, 1], "y_pred": [0, 1, 0], "y_score": [0.6, 0.9, 0.7]})
+    assert accumulator.report().task == "binary"
+    with pytest.raises(ff.InputError, match=r"summarised as binary.*Start again with task"):
+        accumulator.update([2], [2], y_score=[0.8])
+
+
+def test_classes_keep_arriving_after_confidences_were_summarised(monkeypatch):
+    monkeypatch.setattr(state, "MOST_UNSETTLED", 4)
+    monkeypatch.setattr(collector, "BUFFER", 4)
+    keywords = scenarios(np.random.default_rng(0), 80)["confidence"] | {"task": "multiclass"}
+    order = np.argsort(-np.minimum(keywords["y_true"], keywords["y_pred"]))
+    assert_same_report(accumulated(keywords, np.split(order, 16)).report(), ff.evaluate(**keywords))
+
+
+def test_weights_of_very_different_sizes(monkeypatch):
+    monkeypatch.setattr(collector, "BUFFER", 4)
+    truth, score = scored(60)
+    keywords = {"y_true": truth, "y_score": score, "sample_weight": 1e200 * 1.2 ** np.arange(60)}
+    report = accumulated(keywords, np.split(np.arange(60), 6)).report()
+    assert_same_report(report, ff.evaluate(**keywords))
+
+
+@pytest.mark.parametrize("qualifier", ["plain", "all"])
+@pytest.mark.parametrize("scenario", ["class scores", "label scores"])
+def test_many_score_columns_are_ranked_one_at_a_time(monkeypatch, scenario, qualifier):
+    monkeypatch.setattr(reporting, "MOST_JOINED", 0)
+    monkeypatch.setattr(collector, "BUFFER", 40)
+    rng = np.random.default_rng(1)
+    keywords = scenarios(rng, 150)[scenario] | qualifiers(rng, 150)[qualifier]
+    if scenario == "class scores":
+        keywords["metrics"] = ["roc_auc", "average_precision_weighted", "roc_auc_ovo", "log_loss"]
+    report = accumulated(keywords, np.split(np.arange(150), 5)).report()
+    expected = ff.evaluate(**keywords)
+    assert_same_report(report, expected)
+    assert_close(report.table("roc").to_dicts(), expected.table("roc").to_dicts())
+
+
+def test_what_batches_cannot_give_is_said():
+    truth, score = scored(200)
+    report = fed({"y_true": truth, "y_score": score, "by": np.arange(200) % 2}, top=9).report()
+    assert "slices_untested" in [note.code for note in report.warnings]
+    assert "not kept" in report["precision_at_top"].reason
+    assert "no baseline for mae" in str(fed((score, score / 2)).report())
+
+
+def test_slices_are_tested_exactly_on_a_proportion():
+    truth, region = np.ones(200, int), np.arange(200) // 50
+    keywords = {"y_true": truth, "y_pred": np.arange(200) % 170 > 30, "by": region}
+    report = accumulated(keywords, np.split(np.arange(200), 8)).report()
+    assert report.table("slices")["flagged"].any()
+    assert_same_report(report, ff.evaluate(**keywords))
+
+
+@pytest.mark.parametrize("scenario", ["ties", "prevalence", "cost columns", "logits"])
+@pytest.mark.parametrize("qualifier", ["plain", "all"])
+def test_curves_come_from_the_kept_scores(scenario, qualifier):
+    rng = np.random.default_rng(2)
+    keywords = scenarios(rng, 90)[scenario] | qualifiers(rng, 90)[qualifier]
+    report = accumulated(keywords, np.split(np.arange(90), 3)).report()
+    expected = ff.evaluate(**keywords)
+    assert report.tables == expected.tables
+    for name in ("roc", "pr", "thresholds", "net_benefit", "calibration"):
+        assert_close(*(x.result.to_dict((name,))["tables"][name] for x in (report, expected)))
+
+
+def test_curves_say_when_the_scores_were_not_kept():
+    report = fed({"y_true": [0, 1], "y_score": [0.2, 0.9]}, metrics=["f1"]).report()
+    assert report.table("calibration")["count"].to_list() == [1, 1]
+    with pytest.raises(ff.InputError, match="such as roc_auc"):
+        report.table("roc")
+
+
+def test_a_users_own_metric(monkeypatch):
+    from fourfold.catalog import definition
+
+    monkeypatch.setattr(definition, "_by_name", dict(definition._by_name))
+    ff.metric(ff.Means, term=lambda rows: rows.error**4, name="quartic")(lambda m: m.mean)
+    accumulator = fed(([1.5, 2], [2.5, 2]), ([1], [3]), metrics=["quartic"])
+    assert pickle.loads(pickle.dumps(accumulator)).report()["quartic"].value == pytest.approx(
+        17 / 3
+    )
+
+
+def test_workers_send_their_accumulators_back():
+    truth, score = scored(300)
+    keywords = {"y_true": truth, "y_score": score}
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        shards = pool.starmap(accumulated, [(keywords, [slice(at, None, 2)]) for at in (0, 1)])
+    assert_same_report(shards[0].merge(shards[1]).report(), ff.evaluate(**keywords))
+
+
+@pytest.mark.parametrize(
+    ("settings", "decimals", "bytes_a_row"),
+    [
+        ({"metrics": ["f1", "log_loss", "ece"]}, 17, 0.02),
+        ({}, 17, 9.1),
+        ({}, 2, 0.05),
+        ({"resolution": 0.01}, 17, 0.05),
+    ],
+)
+def test_what_is_kept_is_small(settings, decimals, bytes_a_row):
+    truth, score = scored(400_000)
+    keywords = {"y_true": truth, "y_score": score.round(decimals), **settings}
+    accumulator = accumulated(keywords, np.split(np.arange(400_000), 100))
+    assert size_of(accumulator) < bytes_a_row * 400_000
+
+
+def test_scores_that_recur_only_across_batches_are_stored_once(monkeypatch):
+    monkeypatch.setattr(pile, "_FIRST_TIDYING", 1000)
+    truth, score = scored(2000)
+    accumulator, shard = ff.Accumulator(), fed({"y_true": truth, "y_score": score})
+    for _ in range(64):
+        accumulator.merge(shard)
+    assert size_of(accumulator) < 6 * size_of(shard)
+    assert accumulator.report()["roc_auc"].value == pytest.approx(roc_auc_score(truth, score))
+
+
+def test_bounds_on_the_auc_by_hand():
+    # Of 4 pairs, 0.22 against 0.28 is the only one that a step of 0.1 ties.
+    report = ff.evaluate([0, 0, 1, 1], y_score=[0.1, 0.28, 0.22, 0.3], resolution=0.1)
+    assert report["roc_auc"].value == Fraction(7, 8)
+    assert report.table("auc_bounds").rows() == [("roc_auc", 0.75, 1.0)]
+    assert report.to_dict()["settings"]["resolution"] == 0.1
+
+
+@pytest.mark.parametrize("resolution", [0.3, 0.01, 64])
+@pytest.mark.parametrize("scenario", ["scores", "prevalence", "logits", "class ranks"])
+def test_the_exact_auc_lies_within_its_bounds(scenario, resolution):
+    rng = np.random.default_rng(3)
+    keywords = scenarios(rng, 300)[scenario] | qualifiers(rng, 300)["all"]
+    exact = ff.evaluate(**keywords)
+    rounded = accumulated(keywords | {"resolution": resolution}, [slice(99), slice(99, None)])
+    report = rounded.report()
+    for name, lower, upper in report.table("auc_bounds").rows():
+        assert lower - 1e-12 <= exact[name].value <= upper + 1e-12
+        assert lower < report[name].value < upper < lower + 0.4
+    if "log_loss" in exact:
+        assert report["log_loss"].value == pytest.approx(exact["log_loss"].value, rel=1e-12)
+
+
+def test_rounding_keeps_the_order_of_any_scores():
+    sizes = np.r_[0, 5e-324, 0.29, 1, np.geomspace(1e-5, 1e308, 4000), np.inf]
+    scores = np.sort(np.r_[-sizes, sizes])
+    rounded = pile.rounded_down(scores, 100)
+    assert (rounded <= scores).all()
+    assert (rounded[:-1] <= rounded[1:]).all()
+    assert rounded[scores == 0.29] == 0.29

@@ -1,0 +1,148 @@
+import datetime as dt
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fourfold as ff
+from tests.jobs.batched import assert_same_report, run
+
+KEPT = Path(__file__).parent / "states"
+# The rows behind the files in that folder, which must stay readable for good.
+VERSION_1 = {
+    "scores": {
+        "y_true": [1, 0, 1, 0, 0, 1],
+        "y_score": [0.8, 0.8, 0.4, 0.4, 0.1, 0.9],
+        "by": list("aabbba"),
+        "sample_weight": [1, 2, 1, 2, 1, 1],
+    },
+    "classes": {"y_true": list("abcab"), "y_pred": list("abbaa")},
+    "outputs": {"y_true": [[1.5, 2], [3, 5], [4, 4]], "y_pred": [[1, 2], [3, 7], [5, 4]]},
+}
+
+
+def saved(path, columns=VERSION_1["scores"], **settings):
+    accumulator = ff.Accumulator(**settings)
+    accumulator.update(**columns)
+    accumulator.save(path)
+    return accumulator
+
+
+def rewritten(path, change):
+    with zipfile.ZipFile(path) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in entries.items():
+            archive.writestr(name, change(name, content))
+
+
+@pytest.mark.parametrize("name", VERSION_1)
+def test_files_of_version_1_are_still_read(name):
+    accumulator = ff.Accumulator.load(KEPT / f"{name}-1.state")
+    assert_same_report(accumulator.report(), ff.evaluate(**VERSION_1[name]))
+    accumulator.update(**VERSION_1[name])
+    twice = {keyword: values * 2 for keyword, values in VERSION_1[name].items()}
+    assert_same_report(accumulator.report(), ff.evaluate(**twice))
+
+
+def test_a_state_is_a_header_and_plain_arrays(tmp_path):
+    accumulator = saved(path := tmp_path / "a.state", threshold=float("inf"))
+    with np.load(path, allow_pickle=False) as archive:
+        header = json.loads(archive["header.json"], parse_constant=pytest.fail)
+        assert {archive[x].dtype.kind for x in archive if x != "header.json"} <= set("buif")
+    assert (header["format"], header["version"]) == ("fourfold-state", 1)
+    assert ff.Accumulator.load(path).report().to_json() == accumulator.report().to_json()
+
+
+def test_an_empty_state(tmp_path):
+    ff.Accumulator(threshold=0.85).save(tmp_path / "a")
+    accumulator = ff.Accumulator.load(tmp_path / "a")
+    accumulator.update([1, 1], y_score=[0.8, 0.9])
+    assert accumulator.report()["recall"].value == 0.5
+
+
+def test_labels_keep_their_types(tmp_path):
+    days = [dt.date(2025, 1, 3), dt.date(2025, 1, 4)]
+    saved(tmp_path / "a", {"y_true": [True, False], "y_pred": [True, True], "by": days})
+    report = ff.Accumulator.load(tmp_path / "a").report()
+    assert report.result.settings["pos_label"] is True
+    assert set(report.table("slices")["by"]) == set(days)
+
+
+def test_a_state_that_cannot_be_saved_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "a").write_text("old")
+    with pytest.raises(ff.InputError, match="cannot be saved"):
+        saved(path, {"y_true": [1], "y_pred": [1], "by": np.array([object()])})
+    assert [x.read_text() for x in tmp_path.iterdir()] == ["old"]
+
+
+def test_damage_never_goes_unnoticed(tmp_path):
+    expected = saved(path := tmp_path / "a").report().to_json()
+    whole, refused = path.read_bytes(), 0
+    for at in range(0, len(whole), 53):
+        path.write_bytes(whole[:at])
+        with pytest.raises(ff.InputError, match="damaged or cut off"):
+            ff.Accumulator.load(path)
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x15]) + whole[at + 1 :])
+        try:
+            # ZIP has fields that nothing reads.
+            assert ff.Accumulator.load(path).report().to_json() == expected
+        except ff.InputError:
+            refused += 1
+    assert refused > len(whole) / 53 / 2
+
+
+def test_a_newer_version_is_named(tmp_path):
+    saved(path := tmp_path / "a")
+    rewritten(path, lambda _, content: content.replace(b'"version": 1', b'"version": 2'))
+    with pytest.raises(ff.InputError, match=r"version 2, which is newer.*Upgrade"):
+        ff.Accumulator.load(path)
+
+
+def test_pickled_arrays_are_not_loaded(tmp_path):
+    saved(path := tmp_path / "a")
+    np.save(objects := io.BytesIO(), np.array([{}]), allow_pickle=True)
+    rewritten(path, lambda name, content: objects.getvalue() if name == "0.npy" else content)
+    with pytest.raises(ff.InputError, match="damaged"):
+        ff.Accumulator.load(path)
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(ff.InputError, match=r"cannot read .*nothing: no such file"):
+        ff.Accumulator.load(tmp_path / "nothing")
+
+
+def test_the_command_saves_and_merges_days(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("mon.csv").write_text("label,score\n0,0.1\n0,0.6\n")
+    Path("tue.csv").write_text("label,score\n1,0.4\n0,0.3\n1,0.9\n")
+    for day in ("mon", "tue"):
+        assert run(capsys, "report", f"{day}.csv", "--save-state", f"{day}.state")[0] == 0
+    _, merged, _ = run(capsys, "merge", "*.state", "--save-state", "week")
+    _, whole, _ = run(capsys, "report", "*.csv")
+    assert merged["metrics"]["roc_auc"]["value"] == 5 / 6
+    assert_same_report(merged | {"data": 0}, whole | {"data": 0})
+    assert run(capsys, "merge", "week")[1]["metrics"] == merged["metrics"]
+
+    run(capsys, "report", "tue.csv", "--threshold", "0.2", "--save-state", "other")
+    for name, rows in (("numbers", "1,1\n2,1"), ("text", "1,1\nx,1")):
+        Path("day.txt").write_text(f"label,pred\n{rows}\n")
+        run(capsys, "report", "day.txt", "--save-state", name)
+    for arguments, message in [
+        (("merge", "numbers", "text"), "numbers where others hold text"),
+        (("merge", "week", "other"), "other does not fit the states before it"),
+        (("merge", "week", "week"), "named twice"),
+        (("merge", "week", "--save-state", "week"), "is an input"),
+        (("merge", "mon.csv"), "not a saved state"),
+        (("report", "mon.csv", "--save-state", "mon.csv"), "is an input"),
+        (
+            ("report", "mon.csv", "--save-state", "x", "--interval", "bootstrap"),
+            "bootstrap takes all",
+        ),
+    ]:
+        status, _, error = run(capsys, *arguments)
+        assert status == 2
+        assert message in error
