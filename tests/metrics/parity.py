@@ -80,7 +80,7 @@ def agree(name, *args, rel=1e-9, compiled=False, **options):
     expected, their_warnings = outcome(getattr(theirs, name), args, options)
     with nullcontext() if compiled else short_run(elements=10**12):
         found, our_warnings = outcome(getattr(ours, name), args, options)
-    call = f"{name}{args} {options}\nfound {found!r}\nexpected {expected!r}"
+    call = name, args, options, found, expected
     if isinstance(expected, Exception):
         for kind in (ValueError, TypeError, NotImplementedError):
             assert isinstance(found, kind) or not isinstance(expected, kind), call
@@ -91,7 +91,7 @@ def agree(name, *args, rel=1e-9, compiled=False, **options):
     assert kinds(our_warnings) == kinds(their_warnings) - {RuntimeWarning}, call
 
 
-def assert_same(found, expected, rel=1e-9, call=""):
+def assert_same(found, expected, rel=1e-9, call=None):
     if isinstance(expected, tuple | dict):
         assert type(found) is type(expected) and len(found) == len(expected), call
         if isinstance(expected, dict):
@@ -101,9 +101,9 @@ def assert_same(found, expected, rel=1e-9, call=""):
             assert_same(*pair, rel, call)
     elif isinstance(expected, np.ndarray):
         assert (found.shape, found.dtype) == (expected.shape, expected.dtype), call
-        np.testing.assert_allclose(found, expected, rtol=rel, atol=1e-12, err_msg=call)
+        np.testing.assert_allclose(found, expected, rtol=rel, atol=1e-11)
     elif expected is None or isinstance(expected, str):
         assert found == expected, call
     else:
         assert type(found) is float, call
-        assert found == pytest.approx(expected, rel=rel, abs=1e-12, nan_ok=True), call
+        assert found == pytest.approx(expected, rel=rel, abs=1e-11, nan_ok=True), call

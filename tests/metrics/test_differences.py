@@ -92,7 +92,7 @@ MISLEADING = {
         0.25,
         lambda: metrics.roc_auc_score(NAMED.columns, NAMED, multi_class="ovr"),
     ),
-    "only 0 and 1": (0.75, lambda: metrics.roc_auc_score([0, 0, 1, 1], [0, 0, 0, 1])),
+    "only 0 and 1": (0.75, lambda: metrics.roc_auc_score(np.arange(4) // 2, np.eye(4)[3])),
     "no row can be right": (0, lambda: metrics.accuracy_score(["cat", "dog"], ["0", "1"])),
     "left out": (2, lambda: metrics.confusion_matrix([*"aabb"], [*"a?b?"], labels=[*"ab"]).sum()),
     "MCC is undefined": (0, lambda: metrics.matthews_corrcoef([1, 0, 1], [1, 1, 1])),

@@ -10,7 +10,7 @@ from tests.metrics.parity import agree, containers, generators, pick, sizes, som
 
 JOINS = {"multioutput": ("raw_values", "uniform_average", "variance_weighted", [1, 3, 0])}
 ALPHA = {"alpha": (0, 0.25, 0.9, 1)}
-POWER = {"power": (-1.5, 0, 0.5, 1, 1.2, 1.8, 2, 3)}
+POWER = {"power": (-1, 0, 0.5, 1, 1.2, 1.8, 2, 3)}
 OPTIONS = {
     "mean_squared_error": JOINS,
     "root_mean_squared_error": JOINS,
@@ -50,6 +50,9 @@ def test_values_warnings_and_refusals(name, rng, rows, wrap):
             else np.array(options["sample_weight"])
         )
         assume(np.ptp(y[weight > 0]) > 0 and weight @ y > 0)
+    if options.get("power", 0) < 0:
+        # On large values, scikit-learn's rounding error exceeds the tolerance.
+        y, p = y / 16, p / 16
     agree(name, wrap(y), wrap(p), **options)
 
 

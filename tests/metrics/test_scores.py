@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from sklearn import metrics as theirs
 
 from fourfold import metrics
@@ -90,7 +90,10 @@ def test_a_column_for_each_class(name, rng, rows, wrap):
         # scikit-learn asks these scores for their shape before it has read them.
         wrap = np.asarray
     score = rng.multinomial(8, [1 / classes.size] * classes.size, rows) / pick(rng, 8, 8, 8, 8, 16)
-    agree(name, wrap(truth_for(rng, classes, rows)), wrap(score), **options)
+    y = truth_for(rng, classes, rows)
+    # scikit-learn crashes when there is no pair of classes to weigh.
+    assume(options.get("multi_class") != "ovo" or np.unique(y).size > 1)
+    agree(name, wrap(y), wrap(score), **options)
 
 
 @pytest.mark.parametrize("name", [name for name in OPTIONS if name != "hinge_loss"])
@@ -116,6 +119,19 @@ def test_compiled_kernels_on_many_rows(name):
         agree(name, y, score, compiled=True, **options)
 
 
+def test_many_classes_on_all_threads():
+    rng = np.random.default_rng(0)
+    y, score = rng.integers(6, size=25_000), rng.dirichlet([1] * 6, 25_000)
+    agree("roc_auc_score", y, score, multi_class="ovr", average=None, compiled=True)
+
+
+@pytest.mark.parametrize("name", ["roc_auc_score", "average_precision_score"])
+@pytest.mark.parametrize("y", [[0, 1, 1], [1, 1, 1], [0, 0, 0], [1, 2, 2], [-1, 1, -1], [0, 1, 2]])
+@pytest.mark.parametrize("score", [[0.4, 0.2, 0.6], [0.0, 1.0, 0.0], [0.4, np.nan, 0.6]])
+def test_plain_arrays_are_checked_while_they_are_sorted(name, y, score):
+    agree(name, np.array(y), np.array(score), compiled=True)
+
+
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])
 def test_probabilities_are_clipped_to_their_own_precision(dtype):
     agree("log_loss", [0, 1, 1], np.array([1, 0, 0.5], dtype), rel=2e-3)
@@ -126,7 +142,7 @@ def test_probabilities_are_clipped_to_their_own_precision(dtype):
     "score", [[0.1, np.nan, 0.3], [0.1, 0.2], ["a", "b", "c"], None, np.zeros((3, 1, 1))]
 )
 def test_malformed_scores_are_refused(name, score):
-    with pytest.raises(ValueError, match="y_score|y_proba|pred_decision"):
+    with pytest.raises(ValueError, match=r"y_score|y_proba|pred_decision"):
         getattr(metrics, name)([0, 1, 1], score)
 
 

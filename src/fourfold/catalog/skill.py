@@ -27,9 +27,10 @@ _ONE_CLASS = "every row has the same true class"
 _SKILL: dict[str, Any] = {"bounds": (-inf, 1)}
 
 
-def _relative_loss(rows: Rows, loss: Term, null: Array, null_losses: Callable[[], Array]) -> Fit:
+def _relative_loss(rows: Rows, loss: Term, null: Any, null_losses: Callable[[], Array]) -> Fit:
     """Give the model's mean loss over the `null` one: infinite or NaN where that is 0."""
-    share = Means.build(rows, loss).view().mean / null
+    null = np.array(null, ndmin=1)
+    share = Means.build(rows, loss).numbers().mean / null
 
     def effects() -> Array:
         excess = loss(rows) - rows.per_row(share) * null_losses()
@@ -38,10 +39,14 @@ def _relative_loss(rows: Rows, loss: Term, null: Array, null_losses: Callable[[]
     return share, effects
 
 
-def _against_constant(rows: Rows, loss: Term, best: Array) -> Fit:
-    constant = best.repeat(len(rows)) if rows.group is None else best[rows.group]
-    plain = Rows(rows.truth, constant, weight=rows.weight, group=rows.group, groups=rows.groups)
-    return _relative_loss(rows, loss, Means.build(plain, loss).view().mean, lambda: loss(plain))
+def _against_constant(rows: Rows, loss: Term, best: Any) -> Fit:
+    def null_losses(some: Rows) -> Array:
+        constant = np.empty(some.truth.size)
+        constant[:] = best if rows.groups == 1 else best[some.group]
+        return loss(Rows(some.truth, constant))
+
+    null = Means.build(rows, Term(null_losses)).numbers().mean
+    return _relative_loss(rows, loss, null, lambda: null_losses(rows))
 
 
 def relative_pinball(rows: Rows, quantile: float = 0.5) -> Fit:
@@ -88,7 +93,7 @@ def d2_absolute_error(fit: Values) -> Any:
 
 def relative_deviance(rows: Rows, power: float = 0.0) -> Fit:
     """Compare the Tweedie deviance with that of the truth's mean."""
-    best = Moments.build(rows).view().mean_truth
+    best = Moments.build(rows).numbers().mean_truth
     return _against_constant(rows, Term(deviance, (("power", power),)), best)
 
 

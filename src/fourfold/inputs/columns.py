@@ -214,7 +214,8 @@ def _refuse_rounded(source: Column, floats: Array) -> None:
 def refuse_infinite(source: Column) -> None:
     """Raise an error if any value is missing or infinite."""
     values = numbers(source)
-    if not np.isfinite(extremes(values)).all():
+    low, high = source.ends if values is source.values else extremes(values)
+    if not -np.inf < low <= high < np.inf:
         refuse_missing(source)
         source.refuse(np.isinf(values), "infinite value", "Finite numbers are needed here.")
 

@@ -1,16 +1,19 @@
 """Loops that turn labels into small integer codes."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.kernels.compiler import kernel, step
+from fourfold.kernels.compiler import kernel
 from fourfold.kernels.threads import in_parallel, spans
 
 Array = NDArray[Any]
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+# Enough that a few classes seldom collide: each collision is a mispredicted branch on many rows.
+_FEWEST_SLOTS = 4096
 
 
 def low_bytes(values: Array) -> tuple[Array, int, int]:
@@ -32,7 +35,7 @@ def present(values: Array, low: int, size: int) -> Array:
         _mark(values[part], low, seen)
         return seen
 
-    return np.flatnonzero(np.any(in_parallel(mark, spans(values.size, most=4)), axis=0))
+    return reduce(np.logical_or, in_parallel(mark, spans(values.size, most=4))).nonzero()[0]
 
 
 def look_up(table: Array, values: Array, low: int = 0) -> Array:
@@ -51,7 +54,7 @@ def factorize(values: Array) -> tuple[Array, Array]:
     while row < values.size:
         room = max(64, 16 * firsts.size)
         firsts = np.concatenate([firsts, np.empty(room - firsts.size, np.int64)])
-        slots = np.full(4 * room, -1, np.int32)
+        slots = np.full(max(4 * room, _FEWEST_SLOTS), -1, np.int32)
         row, found = _factorize(words, row, found, slots, firsts, codes)
     return codes, values[firsts[:found]]
 
@@ -96,35 +99,32 @@ def _look_up(table: Array, values: Array, low: int, out: Array) -> None:
         out[i] = table[np.uint64(np.int64(values[i]) - low)]
 
 
-@step
-def _slot(words: Array, row: int, slots: Array, firsts: Array) -> int:
-    """Find the slot of the hash table that holds this row's value, or else an empty one."""
-    mixed = np.uint64(0)
-    for k in range(words.shape[1]):
-        mixed = mixed * np.uint64(1_000_003) + np.uint64(words[row, k])
-    slot = np.int64((mixed * _MIXER) >> np.uint64(32)) & (slots.size - 1)
-    while slots[slot] >= 0:
-        first, differs = firsts[slots[slot]], False
-        for k in range(words.shape[1]):
-            differs |= words[first, k] != words[row, k]
-        if not differs:
-            break
-        slot = (slot + 1) & (slots.size - 1)
-    return slot  # type: ignore[return-value]
-
-
 @kernel
 def _factorize(
     words: Array, start: int, found: int, slots: Array, firsts: Array, codes: Array
 ) -> tuple[int, int]:
     """Code rows from `start` until `firsts` is full. Give the next row and the codes in use."""
-    for code in range(found):
-        slots[_slot(words, firsts[code], slots, firsts)] = code
-    for row in range(start, codes.size):
-        slot = _slot(words, row, slots, firsts)
+    width, mask = np.uint64(words.shape[1]), np.uint64(slots.size - 1)
+    # The values already found come first, to enter them in the new hash table.
+    again, found = found, 0
+    for turn in range(again + codes.size - start):
+        row = np.uint64(firsts[turn] if turn < again else start + turn - again)
+        mixed = np.uint64(0)
+        for k in range(width):
+            mixed = mixed * np.uint64(1_000_003) + np.uint64(words[row, k])
+        slot = ((mixed * _MIXER) >> np.uint64(32)) & mask
+        while slots[slot] >= 0:
+            first, differs = np.uint64(firsts[np.uint64(slots[slot])]), False
+            for k in range(width):
+                if words[first, k] != words[row, k]:
+                    differs = True
+                    break
+            if not differs:
+                break
+            slot = (slot + np.uint64(1)) & mask
         if slots[slot] < 0:
             if found == firsts.size:
-                return row, found
+                return int(np.int64(row)), found
             slots[slot], firsts[found] = found, row
             found += 1
         codes[row] = slots[slot]

@@ -31,12 +31,12 @@ def deviances(truth: Array, mean: Array, power: float) -> Array:
     out, bent = log_gaps(truth, mean, 0.0), None
     # Of the two closed forms, take the one that does not divide by nearly zero.
     if rate := exponent - 1 if exponent > 0.5 else exponent:
-        bent = np.copysign(out, truth - mean)
-        bent *= rate
+        bent = np.empty(out.size)
+        _signed(truth, mean, out, rate, bent)
         np.expm1(bent, out=bent)
     _deviances(truth, mean, bent, exponent, _series(exponent), out)
     if exponent:
-        out *= mean if exponent == 1 else mean**exponent
+        out *= mean if exponent == 1 else np.power(mean, exponent, out=bent)
     return out
 
 
@@ -55,6 +55,12 @@ def _excess(first: Array, second: Array, shift: float, out: Array) -> None:
 
 
 @kernel
+def _signed(truth: Array, mean: Array, sizes: Array, rate: float, out: Array) -> None:
+    for i in range(out.size):
+        out[i] = sizes[i] * (rate if truth[i] > mean[i] else -rate)
+
+
+@kernel
 def _deviances(
     truth: Array, mean: Array, bent: Array | None, q: float, c: tuple[float, ...], out: Array
 ) -> None:
@@ -67,7 +73,7 @@ def _deviances(
         y, mu = truth[i], mean[i]
         x = out[i] if y > mu else -out[i]
         ratio = y / mu
-        curve = x if bent is None else bent[i] / rate
+        curve = x if bent is None else bent[i] * (1 / rate)
         closed = ((ratio * curve if q > 0.5 else curve) - (y - mu) / mu) * factor
         tail = c[4] + x * (c[5] + x * (c[6] + x * c[7]))
         series = x * x * (c[0] + x * (c[1] + x * (c[2] + x * (c[3] + x * tail))))

@@ -22,11 +22,34 @@ def count_below(scores: Array, positive: Array, side: int, pivot: float) -> int:
 
 
 @kernel
+def split_in_two(scores: Array, labels: Array, out: Array, bounds: Array) -> tuple[int, bool]:
+    """Copy negatives' scores to the front of `out` and the rest to its back; count the former.
+
+    Also tell whether the rows are ordinary: labels of both 0 and 1 and no other, no NaN, and some
+    score that is neither 0 nor 1.
+    """
+    front, back = np.uint64(0), np.uint64(scores.size)
+    for i in range(scores.size):
+        positive = np.uint64(labels[i] != 0)
+        # Both ends are written, to spare a branch; the one that does not move is written again.
+        out[front] = out[back - np.uint64(1)] = scores[i]
+        back -= positive
+        front += np.uint64(1) - positive
+    bounds[0], bounds[1], bounds[2] = 0, front, scores.size
+    bits, missing, graded = np.int64(0), 0, 0
+    for i in range(scores.size):
+        bits |= np.int64(labels[i])
+        missing += int(scores[i] != scores[i])
+        graded += int((scores[i] != 0) & (scores[i] != 1))
+    return int(bounds[1]), bool(bits == 1 and front > 0 and not missing and graded > 0)
+
+
+@kernel
 def split_in_three(
     scores: Array,
     positive: Array,
     side: int,
-    pivot: float | None,
+    pivot: float,
     places: tuple[int, int, int],
     out: Array,
 ) -> None:
@@ -37,7 +60,7 @@ def split_in_three(
     low, high, other = np.uint64(places[0]), np.uint64(places[1]), np.uint64(places[2])
     for i in range(scores.size):
         theirs = np.uint64(positive[i] != side)
-        below = np.uint64(0) if pivot is None else np.uint64(scores[i] < pivot) & ~theirs
+        below = np.uint64(scores[i] < pivot) & ~theirs
         out[high ^ ((high ^ low) & -below) ^ ((high ^ other) & -theirs)] = scores[i]
         low += below
         other += theirs

@@ -10,11 +10,11 @@ from fourfold.catalog import Metric, counts, scores
 from fourfold.errors import InputError, listed, option
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.threads import in_parallel
+from fourfold.kernels.threads import in_parallel, spans, thread_count
 from fourfold.metrics.arguments import check_choice, check_pos_label, chosen_labels, is_real, refuse
 from fourfold.metrics.averaging import check_positive, mean_of
 from fourfold.metrics.notices import warn, warn_misleading, warn_undefined
-from fourfold.metrics.scored import Scored, rank, read_scored, usual_positive
+from fourfold.metrics.scored import Scored, rank, ranked_as_they_stand, read_scored, usual_positive
 from fourfold.metrics.targets import classes_of, flags_in, labels_in, places_in
 from fourfold.summaries.base import Detail, Term
 from fourfold.summaries.rank_sums import Ranked, sum_steps, sum_term
@@ -46,13 +46,15 @@ class _Area:
         warn_undefined("ROC-AUC is undefined without both positive and negative rows. It is NaN.")
         return value
 
+    def of(self, ranking: Ranking) -> float:
+        """Give the value for one column of scores."""
+        return float(self.value(sum_term(ranking, self.term)))
+
     def averaged(self, rows: Rows, average: str | None) -> Any:
         """Join the labels, or the classes that are each taken against the rest."""
         if average == "micro":
             cells = rows.pooled()
-            return float(
-                self.value(sum_term(rank(cells.truth, cells.score, cells.weight), self.term))
-            )
+            return self.of(rank(cells.truth, cells.score, cells.weight))
         if average == "samples":
             cells = rows.but(weight=None, group=np.arange(len(rows)), groups=len(rows)).pooled()
             (summary,) = sum_steps(Ranking.build(cells), [self.term], Detail.VALUES)
@@ -67,14 +69,26 @@ class _Area:
 
     def by_column(self, rows: Rows, weight_for: Any) -> Ranked:
         """Add up the term for each column, under the weights that `weight_for` gives it."""
+        score, alone = _transposed(rows.score), rows.columns >= 2 * thread_count()
 
         def one(j: int) -> Ranked:
             truth = rows.truth == j if rows.truth.ndim == 1 else rows.truth[:, j].copy()
-            return sum_term(rank(truth, rows.score[:, j].copy(), weight_for(j)), self.term)
+            ranking = rank(truth, np.ascontiguousarray(score[j]), weight_for(j), alone)
+            return sum_term(ranking, self.term)
 
         columns = range(rows.columns)
         found = in_parallel(one, columns) if len(rows) > _WORTH_SHARING else list(map(one, columns))
         return Ranked(*np.array(found).T)
+
+
+def _transposed(score: Array) -> Array:
+    """Turn a wide matrix in one pass over memory, where picking out columns would take one each."""
+    if score.shape[1] < 5 or score.flags.f_contiguous:
+        return score.T
+    out = np.empty(score.shape[::-1], score.dtype)
+    blocks = spans(len(score), max(_WORTH_SHARING * 4 // score.shape[1], 64), most=1 << 30)
+    in_parallel(lambda part: np.copyto(out[:, part], score[part].T), blocks)
+    return out
 
 
 def _whole(metric: Metric) -> _Area:
@@ -143,6 +157,8 @@ def roc_auc_score(
     check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
     labels = chosen_labels(labels)
     area = _ROC if max_fpr is None else _roc_up_to(max_fpr)
+    if pos_label is None and (ranking := ranked_as_they_stand(y_true, y_score, sample_weight)):
+        return area.of(ranking)
     scored = read_scored(y_true, y_score, sample_weight, "y_score", True)
     if scored.truth.values.ndim == 2:
         _refuse_pos_label(pos_label, None)
@@ -163,7 +179,7 @@ def roc_auc_score(
     if len(classes) == 1 and scored.score.ndim == 2:
         return float(area.value(Ranked(0.0, 0.0, 0.0)))
     ranking = scored.ranking(coded.marks(classes[-1] if pos_label is None else pos_label))
-    value = float(area.value(sum_term(ranking, area.term)))
+    value = area.of(ranking)
     if value < 0.5 and pos_label is None and not usual_positive(classes):
         warn_misleading(
             f"ROC-AUC is below 0.5 with {listed(classes[1:])} as the positive class, which it is "
@@ -208,7 +224,7 @@ def _by_pairs(rows: Rows, average: str | None) -> float:
     sizes = np.bincount(rows.truth, minlength=rows.classes)
     present = sizes > 0
     if np.count_nonzero(present) < 2:
-        warn_undefined("ROC-AUC is undefined without a pair of true classes. It is NaN.")
+        warn_misleading("ROC-AUC is undefined without a pair of true classes. It is NaN.")
         return nan
 
     def weight_for(j: int) -> Array:
@@ -241,6 +257,8 @@ def average_precision_score(
     if pos_label is None:
         refuse("pos_label", "one label", None)
     check_pos_label(pos_label)
+    if pos_label == 1 and (ranking := ranked_as_they_stand(y_true, y_score, sample_weight)):
+        return _PRECISION.of(ranking)
     scored = read_scored(y_true, y_score, sample_weight, "y_score", True)
     if scored.truth.values.ndim == 2:
         _refuse_pos_label(pos_label, 1)
@@ -253,6 +271,4 @@ def average_precision_score(
         rows = Rows(codes, None, scored.score, len(classes), weight=scored.weight)
         return _PRECISION.averaged(rows, average)
     check_positive(pos_label, classes)
-    return float(
-        _PRECISION.value(sum_term(scored.ranking(coded.marks(pos_label)), _PRECISION.term))
-    )
+    return _PRECISION.of(scored.ranking(coded.marks(pos_label)))

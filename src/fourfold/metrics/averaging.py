@@ -128,7 +128,7 @@ class Selection:
         return _mean_of_defined(values, self.weight) if values.size else nan
 
     def _warn(self, formula: Formula, undefined: Array) -> None:
-        remarks = with_remarks(formula, self.outcomes)[1]
+        remarks = with_remarks(formula.__call__, self.outcomes)[1]
         reason = next(text for where, text in remarks.reasons if np.any(where))
         where = ""
         if self.average == "samples":

@@ -27,8 +27,8 @@ def _where_constant(values: Any, constant: Any, perfect: Any, force_finite: bool
     """Put in the stand-ins for outputs whose truth leaves no loss to save."""
     best, worst = (1.0, 0.0) if force_finite else (nan, -inf)
     warn_misleading(
-        f"The score is undefined where a constant prediction is perfect. It is taken to be {best} "
-        f"if the model is perfect too, and otherwise {worst}."
+        f"The score is undefined where a constant prediction has no loss to save. It is taken to "
+        f"be {best} if the model is perfect too, and otherwise {worst}."
     )
     return np.where(constant, np.where(perfect, best, worst), values)[()]
 
@@ -136,6 +136,7 @@ def d2_pinball_score(
     """
     term = Term(skill.relative_pinball, (("quantile", real("alpha", alpha, 0, 1)),))
     outputs = read_outputs(y_true, y_pred, sample_weight, multioutput)
+    outputs.check()
     return nan if _too_few(outputs) else _of_share(outputs, term, True)
 
 

@@ -1,6 +1,6 @@
 """True and predicted quantities of one or several outputs, and the option `multioutput`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import inf, isfinite
 from typing import Any
@@ -90,24 +90,31 @@ class Outputs:
         """Join the outputs' values as `multioutput` asks. `spread` is that of their truths."""
         how = self.multioutput
         if not isinstance(how, str):
-            return mean_of(values, how)
+            return _weighted(values, how)
         if how == "raw_values":
             return np.atleast_1d(values)
         if isinstance(values, float):
             return float(values)
         if how == "sum":
             return float(values.sum())
-        return mean_of(values, spread if how == "variance_weighted" and spread.any() else None)
+        by_spread = how == "variance_weighted" and spread.any()
+        return _weighted(values, spread) if by_spread else mean_of(values)
 
     def _end_to_end(self) -> Rows:
         rows = self.rows
         weight = None if rows.weight is None else np.tile(rows.weight, rows.columns)
         return Rows(rows.truth.ravel("F"), rows.prediction.ravel("F"), weight=weight)
 
-    def _columns(self) -> Any:
+    def _columns(self) -> Iterator[Rows]:
         rows = self.rows
         for truth, prediction in zip(rows.truth.T, rows.prediction.T, strict=True):
-            yield Rows(*map(np.ascontiguousarray, (truth, prediction)), weight=rows.weight)
+            yield Rows(truth.copy(), prediction.copy(), weight=rows.weight)
+
+
+@np.errstate(invalid="ignore")
+def _weighted(values: Array, weight: Array) -> float:
+    """Average so that an undefined output spoils the result even if it has no weight."""
+    return float(np.average(values, weights=weight))
 
 
 def read_outputs(
@@ -130,9 +137,11 @@ def read_outputs(
     elif multioutput not in joins:
         refuse("multioutput", f"{listed(joins)} or a weight for each output", multioutput)
     outputs = Outputs(truth, prediction, rows, multioutput, check_range)
-    if weight is not None and (kept := counting(rows)) is not rows:
+    if weight is not None:
+        outputs.rows = counting(rows)
+    # Rows that are left out cannot spoil the result, and on arrays NumPy would warn first.
+    if outputs.rows is not rows or rows.truth.ndim == 2:
         outputs.check()
-        outputs.rows = kept
     return outputs
 
 

@@ -23,6 +23,7 @@ from fourfold.metrics.targets import target
 from fourfold.summaries.ranking import Ranking
 
 _USUAL_PAIRS = ([0, 1], [-1, 1], [0], [1], [-1])
+_LABEL_TYPES, _SCORE_TYPES = frozenset(map(np.dtype, "?bBilq")), frozenset(map(np.dtype, "fd"))
 
 
 class Scored(NamedTuple):
@@ -109,10 +110,19 @@ def read_scored(
     return Scored(truth, source, scores_in(source), weight)
 
 
-def rank(positive: Array, score: Array, weight: Array | None) -> Ranking:
-    """Sort the rows that have weight."""
+def ranked_as_they_stand(y_true: Any, y_score: Any, sample_weight: Any) -> Ranking | None:
+    """Sort unweighted arrays of 0/1 labels and floats with no codes made first, if they allow."""
+    if sample_weight is None and type(y_true) is type(y_score) is np.ndarray:
+        typed = y_true.dtype in _LABEL_TYPES and y_score.dtype in _SCORE_TYPES
+        if typed and y_true.shape == y_score.shape == (y_true.size,):
+            return Ranking.if_ordinary(y_score, y_true)
+    return None
+
+
+def rank(positive: Array, score: Array, weight: Array | None, alone: bool = False) -> Ranking:
+    """Sort the rows that have weight. `alone` says that the other threads are busy."""
     if weight is None:
-        return Ranking.of_scores(score, positive)
+        return Ranking.of_scores(score, positive, alone)
     return Ranking.build(counting(Rows(positive, score=score, weight=weight)))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from fourfold.errors import InputError, listed
 from fourfold.inputs.columns import Column, extremes, numbers, refuse_infinite, refuse_missing
 from fourfold.inputs.containers import Array
-from fourfold.inputs.labels import Coded, encode, in_order, is_whole
+from fourfold.inputs.labels import Coded, encode, is_whole
 from fourfold.metrics.arguments import array
 from fourfold.metrics.notices import ArgumentError
 
@@ -52,7 +52,7 @@ def labels_in(source: Column) -> Coded:
 
 def classes_of(coded: Coded) -> list[Any]:
     """List the classes that occur, in order."""
-    return in_order(coded.labels.values())
+    return sorted(coded.labels.values())
 
 
 def places_in(coded: Coded, classes: list[Any]) -> Array:

@@ -82,7 +82,7 @@ def metric_at_thresholds(
     check_vector(scored.truth)
     scored.check_one_column()
     function, options = metric_func, metric_params or {}
-    if type(function) is partial and not function.args:
+    if isinstance(function, partial) and not function.args:
         function, options = function.func, function.keywords | options
     if function in _FROM_COUNTS and "sample_weight" not in options:
         coded = labels_in(scored.truth)
@@ -106,7 +106,7 @@ def _from_counts(
         return function(counted, None, sample_weight=weight, **options)
 
     by_matrix = function is agreement.cohen_kappa_score and options.get("labels") is not None
-    if function not in _ALL_AT_ONCE or by_matrix or own == [1] == [outcomes.tp.size]:
+    if function not in _ALL_AT_ONCE or by_matrix or outcomes.tp.size == 1:
         return np.asarray([at(place) for place in range(outcomes.tp.size)])
     values = np.array(function(Classes([0, 1], own, outcomes), None, **options))
     if own == [1]:

@@ -211,7 +211,9 @@ class Means(_Centred):
         return Averages(self.sums[:, 0], self.sums[:, 1:], self.centres)
 
     def numbers(self) -> Averages:
-        """Give the view of the only group in Python's floats, on which formulas run faster."""
+        """Give the view; of a single group, in Python's floats, on which formulas run faster."""
+        if len(self.sums) > 1:
+            return self.view()
         weight, *sums = self.sums.tolist()[0]
         return Averages(weight, sums, self.centres.tolist()[0])
 
@@ -242,7 +244,9 @@ class Moments(_Centred):
         return Residuals(*self.sums.T, *self.centres.T)
 
     def numbers(self) -> Residuals:
-        """Give the view of the only group in Python's floats, on which formulas run faster."""
+        """Give the view; of a single group, in Python's floats, on which formulas run faster."""
+        if len(self.sums) > 1:
+            return self.view()
         return Residuals._make(self.sums.tolist()[0] + self.centres.tolist()[0])
 
     def of_the_mean(self) -> "Moments":

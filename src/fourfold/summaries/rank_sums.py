@@ -105,10 +105,10 @@ def sum_term(ranking: Ranking, term: Term) -> Ranked:
     if len(stretches) > 1:
         (summary,) = sum_steps(ranking, [term], Detail.VALUES)
         return Ranked(*(field.item() for field in summary.view()))
-    table, ends = ranking.walk(stretches[0], (ranking.weight, 1))
+    table, _ = ranking.walk(stretches[0], (ranking.weight, 1))
     positives, negatives = table.item(0, -1), table.item(1, -1)
     values = term(Steps(table[0], table[1], table[2], table[3], positives, negatives))
-    return Ranked(total_of(term, values, ends).item(), positives, negatives)
+    return Ranked(float(_join(term).reduce(values)), positives, negatives)
 
 
 def walk_terms(
@@ -149,9 +149,13 @@ def _is_greatest(term: Term) -> bool:
     return hasattr(term.function, "greatest")
 
 
+def _join(term: Term) -> np.ufunc:
+    return np.maximum if _is_greatest(term) else np.add
+
+
 def total_of(term: Term, values: Array, ends: Array) -> Array:
     """Reduce a term's values over the steps of each segment."""
-    join = np.maximum if _is_greatest(term) else np.add
+    join = _join(term)
     if ends.size == 1:
         return join.reduce(values, keepdims=True)
     return join.reduceat(values, np.append(0, ends[:-1]))

@@ -10,7 +10,7 @@ from fourfold.inputs.rows import Rows
 from fourfold.kernels.ordering import gather, sort_in_place, sorted_with_rows
 from fourfold.kernels.sums import sum_runs, total_by_code
 from fourfold.kernels.threads import in_parallel, spans
-from fourfold.kernels.walk import count_below, split_in_three, walk
+from fourfold.kernels.walk import count_below, split_in_three, split_in_two, walk
 from fourfold.summaries.base import quotient
 
 # Positives in one stretch of the walk: its steps stay in the cache, and memory stays flat.
@@ -82,15 +82,12 @@ class Ranking:
         return ranking if numbered else replace(ranking, rows=None)
 
     @classmethod
-    def of_scores(cls, scores: Array, positive: Array) -> "Ranking":
-        """Sort unweighted scores, moving values and no indexes."""
-        out, size = np.empty(scores.size, scores.dtype), scores.size
+    def of_scores(cls, scores: Array, positive: Array, alone: bool = False) -> "Ranking":
+        """Sort unweighted scores, moving values and no indexes; `alone`, on this thread only."""
+        if (size := scores.size) < _WORTH_SHARING or alone:
+            return cls._on_one_thread(scores, positive)[0]
+        out = np.empty(size, scores.dtype)
         negatives = size - int(np.count_nonzero(positive))
-        if size < _WORTH_SHARING:
-            split_in_three(scores, positive, 0, None, (0, 0, negatives), out)
-            out[:negatives].sort()
-            out[negatives:].sort()
-            return cls(out, np.array([0, negatives, size]))
         # The larger class is cut in two as it is copied, so that half of all scores sort apart.
         side, parts = int(2 * negatives < size), spans(size)
         sample = np.sort(scores[:: size // 500][positive[:: size // 500] == side])
@@ -116,6 +113,22 @@ class Ranking:
             [out[start : start + length] for start, length in zip(starts, sizes, strict=True)]
         )
         return cls(out, np.array([0, negatives, size]))
+
+    @classmethod
+    def if_ordinary(cls, scores: Array, labels: Array) -> "Ranking | None":
+        """Check and sort a few unchecked rows at once; None if they take a closer look."""
+        if scores.size >= _WORTH_SHARING:
+            return None
+        ranking, ordinary = cls._on_one_thread(scores, labels)
+        return ranking if ordinary else None
+
+    @classmethod
+    def _on_one_thread(cls, scores: Array, labels: Array) -> tuple["Ranking", bool]:
+        out, bounds = np.empty(scores.size, scores.dtype), np.empty(3, np.int64)
+        negatives, ordinary = split_in_two(scores, labels, out, bounds)
+        out[:negatives].sort()
+        out[negatives:].sort()
+        return cls(out, bounds), ordinary
 
     def weighted_as(self, rows: Rows) -> "Ranking":
         """Give the scores the weights of these rows, without sorting again."""
