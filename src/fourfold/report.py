@@ -39,6 +39,8 @@ class Report:
 
     def __init__(self, result: Result) -> None:
         self.result = result
+        # Resolved now, so that a later change of folder cannot hide that a file is an input.
+        self._inputs = [path.absolute() for path in result.problem.paths]
 
     @property
     def task(self) -> str:
@@ -177,9 +179,9 @@ class Report:
         from fourfold.files.writing import check_writable, write_whole
         from fourfold.render.page.report import report_page
 
-        inputs = self.result.problem.paths
-        check_writable(path, inputs=inputs)
-        write_whole(path, report_page(self.result, inputs), inputs=inputs)
+        result = self.result
+        check_writable(path, inputs=self._inputs)
+        write_whole(path, report_page(result, result.problem.paths), inputs=self._inputs)
 
     def _repr_html_(self) -> str:
         from fourfold.render.page.report import notebook_view

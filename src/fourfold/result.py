@@ -31,8 +31,8 @@ class Drawn(Protocol):
         """The same for the one point that the report is about."""
 
     @property
-    def stops(self) -> Table:
-        """Counts, mean costs and metrics at the thresholds that the slider stops at."""
+    def stops(self) -> Series:
+        """Each model's counts, mean costs and metrics at the slider's thresholds."""
 
     @property
     def scores(self) -> Table:

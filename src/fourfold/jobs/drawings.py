@@ -14,8 +14,8 @@ from fourfold.jobs.residuals import residual_grid
 from fourfold.jobs.thinning import FEWEST_ROWS, landmarks, round_cuts, round_edges, spaced_out
 from fourfold.result import Result, Series, Table
 from fourfold.summaries.base import quotient
-from fourfold.summaries.confusion import Counts
-from fourfold.summaries.sweep import Points, Sweep
+from fourfold.summaries.confusion import Counts, Outcomes
+from fourfold.summaries.sweep import Kept, Points, Sweep
 
 _MOST_CURVES, _MOST_PANELS = 7, 4
 _ON_CURVES = ("fpr", "recall", "precision", "selection_rate", "lift", "prevalence")
@@ -34,11 +34,13 @@ class Drawings:
         self._task, self._settings = self._problem.task, self._problem.settings
         self._models = dict(islice(result.kept.items(), _MOST_CURVES))
         self._first = next(iter(self._models.values()))
-        self._ranked = self._task.kind == "binary" and self._task.scores and self._first.can_sweep
 
     @cached_property
-    def _sweep(self) -> Sweep:
-        return self._first.sweep()
+    def _swept(self) -> dict[str, Sweep]:
+        """Each binary model's sweep."""
+        if self._task.kind != "binary" or not (self._task.scores and self._first.can_sweep):
+            return {}
+        return {name: kept.sweep() for name, kept in self._models.items()}
 
     @cached_property
     def _cut(self) -> float | None:
@@ -51,11 +53,9 @@ class Drawings:
 
     def _sweeps(self) -> Iterator[tuple[str, Sweep, bool]]:
         """Give each curve's name and sweep, and whether it is a whole model's."""
-        result, compared = self._result, self._result.job == "compare"
-        if self._ranked:
-            for name, kept in self._models.items():
-                sweep = self._sweep if kept is self._first else kept.sweep()
-                yield name if compared else "All rows", sweep, True
+        result = self._result
+        for name, sweep in self._swept.items():
+            yield name if result.job == "compare" else "All rows", sweep, True
         if not (self._task.scores and self._first.has_rows):
             return
         rows = self._first.rows()
@@ -121,20 +121,21 @@ class Drawings:
         """For each binary model, one row: its counts as reported, and their metrics."""
         found = {}
         for name, kept in self._models.items() if self._task.kind == "binary" else ():
-            counts = self._counts if kept is self._first else None
-            if counts is None and self._ranked and self._cut is not None:
-                counts = kept.sweep().at(np.array([self._cut])).counts
+            counts = self._counts
+            if kept is not self._first and counts is not None:
+                counts = Outcomes.build(kept.rows()).view()
+            if counts is None and self._swept and self._cut is not None:
+                counts = self._swept[name].at(np.array([self._cut])).counts
             if counts is not None:
-                found[name] = self._measured(counts, _ON_CURVES)
-        if found and self._result.job != "compare":
-            return {name: table | self._reported_costs(table) for name, table in found.items()}
+                table = self._measured(counts, _ON_CURVES)
+                found[name] = table | self._reported_costs(kept, table)
         return found
 
-    def _reported_costs(self, counts: Table) -> Table:
+    def _reported_costs(self, kept: Kept, counts: Table) -> Table:
         """Give the mean cost of a false alarm and of a miss, where these vary by row."""
         costs = {name: np.array([np.nan]) for name in self._problem.cost_columns}
-        if costs and self._first.has_rows:
-            rows = self._first.rows().unsliced()
+        if costs and kept.has_rows:
+            rows = kept.rows().unsliced()
             flagged = rows.score >= self._cut if rows.prediction is None else rows.prediction
             for name in costs:
                 wrong = flagged > rows.truth if name == "cost_fp" else flagged < rows.truth
@@ -142,47 +143,52 @@ class Drawings:
         return costs
 
     @cached_property
-    def stops(self) -> Table:
-        """The counts, mean costs and main metrics at each rising threshold of the slider."""
-        if not self._ranked or self._result.job == "compare":
+    def stops(self) -> Series:
+        """Each model's counts, mean costs and main metrics at the slider's rising thresholds."""
+        if not self._swept:
             return {}
-        sweep, threshold = self._sweep, self._task.threshold
-        marks = self._shown(landmarks(sweep.ranking, 60))
-        shown = np.union1d(round_cuts(np.unique(marks)), self._edges(100))
+        threshold, marks = self._task.threshold, np.unique(self._shown(self._marks))
+        shown = np.union1d(round_cuts(marks), self._edges(100))
         if self._task.probabilities:
             shown = shown[(shown >= 0) & (shown <= 1)]
         shown = np.union1d(shown, [] if threshold is None else threshold)[::-1]
         shown = shown[np.isfinite(shown)]
         cuts = logit(shown.clip(0, 1)) if self._settings.logits else shown.copy()
         cuts[shown == threshold] = self._cut or 0.0
-        if sweep.cost is not None:
-            wanted = spaced_out(sweep.ranking, cuts, int((shown == threshold).argmax()))
+        if self._problem.cost_columns:
+            rankings = [sweep.ranking for sweep in self._swept.values()]
+            wanted = spaced_out(rankings, cuts, int((shown == threshold).argmax()))
             shown, cuts = shown[wanted], cuts[wanted]
-        points = sweep.at(cuts)
+        return {name: self._at_stops(shown, one.at(cuts)) for name, one in self._swept.items()}
+
+    def _at_stops(self, shown: Array, points: Points) -> Table:
         table = {"threshold": shown} | self._measured(points.counts, _AT_STOPS)
         for name in self._problem.cost_columns:
-            total = getattr(points.costs, name[-2:], np.full(shown.size, np.nan))
-            table[name] = np.where(np.isnan(total), np.nan, quotient(total, table[name[-2:]]))
-        if points.costs is not None or not self._problem.cost_columns:
-            cost = curves.count_measure(self._problem, "expected_cost")
-            table["expected_cost"] = curves.values_at(cost, points)
+            table[name] = quotient(getattr(points.costs, name[-2:]), table[name[-2:]])
+        cost = curves.count_measure(self._problem, "expected_cost")
+        table["expected_cost"] = curves.values_at(cost, points)
         return {name: column[::-1] for name, column in table.items()}
+
+    @cached_property
+    def _marks(self) -> Array:
+        each = 60 // len(self._swept)
+        return np.unique(np.concatenate([landmarks(x.ranking, each) for x in self._swept.values()]))
 
     def _edges(self, most: int) -> Array:
         if self._task.probabilities:
             return np.arange(most + 1) / most
-        marks = landmarks(self._sweep.ranking, 60)
-        finite = marks[np.isfinite(marks)].tolist() or [0.0]
+        finite = self._marks[np.isfinite(self._marks)].tolist() or [0.0]
         return round_edges(finite[0], finite[-1], most)
 
     @cached_property
     def scores(self) -> Table:
         """The edges of even bins of the score, and the share of each class in each bin."""
-        if not self._ranked or self._result.job == "compare":
+        if len(self._swept) != 1:
             return {}
-        edges = self._edges(40 if self._sweep.ranking.scores.size >= 1000 else 20)
+        (ranking,) = (sweep.ranking for sweep in self._swept.values())
+        edges = self._edges(40 if ranking.scores.size >= 5000 else 20)
         inner = logit(edges[1:-1]) if self._settings.logits else edges[1:-1]
-        c = Sweep(self._sweep.ranking).at(np.r_[inner[::-1], -np.inf]).counts
+        c = Sweep(ranking).at(np.r_[inner[::-1], -np.inf]).counts
         shares = (quotient(np.diff(x, prepend=0), x[-1:])[::-1] for x in (c.fp, c.tp))
         return dict(zip(("edges", "negative", "positive"), (edges, *shares), strict=True))
 
@@ -206,9 +212,13 @@ class Drawings:
     @cached_property
     def net_benefit(self) -> Series:
         """Each model's table of net benefit."""
-        if not (self._ranked and self._task.probabilities and self.curves):
+        if not (self._swept and self._task.probabilities and self._both_classes):
             return {}
         return {n: curves.net_benefit_table(self._problem, k) for n, k in self._models.items()}
+
+    @property
+    def _both_classes(self) -> bool:
+        return bool(next(iter(self._swept.values())).ranking.class_totals().all())
 
     @cached_property
     def residuals(self) -> Series:

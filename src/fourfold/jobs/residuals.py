@@ -5,6 +5,7 @@ import numpy as np
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.jobs.thinning import FEWEST_ROWS, round_edges
+from fourfold.kernels.grid import count_residuals
 from fourfold.kernels.threads import in_parallel, spans
 from fourfold.result import Table
 
@@ -21,17 +22,17 @@ def residual_grid(rows: Rows, unit: float) -> Table:
     sample = rows.take(slice(None, None, len(rows) // _SAMPLE + 1))
     most = int(np.clip(1.5 * len(rows) ** 0.5, 8, 48))
     across, up = (_edges(values, most) for values in (sample.predicted, -sample.error))
-    width, height = across.size - 1, up.size - 1
+    ranges = np.r_[across[[0, -1]], up[[0, -1]]]
 
     def count(part: slice) -> Array:
-        block = rows.take(part)
-        column, residual = _bin_of(block.predicted, across), -block.error
-        weighted = residual if block.weight is None else residual * block.weight
-        cells = np.bincount(_bin_of(residual, up) * width + column, block.weight, height * width)
-        sizes = np.bincount(column, None, width)
-        return np.r_[cells, np.bincount(column, weighted, width), sizes].reshape(-1, width)
+        share, table = rows.take(part), np.zeros((up.size + 1, across.size - 1))
+        for small in spans(len(share), _BLOCK, most=1 << 30):
+            block = share.take(small)
+            truth, prediction = map(np.ascontiguousarray, (block.actual, block.predicted))
+            count_residuals(truth, prediction, block.weight, ranges, table)
+        return table
 
-    total = np.sum(in_parallel(count, spans(len(rows), _BLOCK, most=1 << 30)), axis=0)
+    total = np.sum(in_parallel(count, spans(len(rows))), axis=0)
     cells, sums, sizes = total[:-2], total[-2], total[-1]
     weight = cells.sum(axis=0)
     mean = sums / np.where((sizes >= FEWEST_ROWS) & (weight > 0), weight, np.nan)
@@ -42,9 +43,3 @@ def _edges(values: Array, most: int) -> Array:
     low = np.quantile(values, 0.0005, method="lower")
     high = np.quantile(values, 0.9995, method="higher")
     return round_edges(float(low), float(high), most)
-
-
-def _bin_of(values: Array, edges: Array) -> Array:
-    with np.errstate(over="ignore"):
-        place = (values - edges[0]) * ((edges.size - 1) / (edges[-1] - edges[0]))
-    return place.clip(0, edges.size - 2, out=place).astype(np.intp)

@@ -72,13 +72,14 @@ def round_edges(low: float, high: float, most: int) -> Array:
     return np.array([round(place * step, 1 - power) for place in places])
 
 
-def spaced_out(ranking: Ranking, cuts: Array, anchor: int) -> Array:
+def spaced_out(rankings: list[Ranking], cuts: Array, anchor: int) -> Array:
     """Mark falling cuts, `anchor` among them, such that no two differ by one or two rows.
 
     With a cost for each row, the difference between such neighbours would give that row's away.
     """
-    counts = Sweep(Ranking(ranking.scores, ranking.bounds)).at(cuts).counts
-    flagged, cleared = np.c_[counts.tp, counts.fp], np.c_[counts.fn, counts.tn]
+    each = [Sweep(Ranking(one.scores, one.bounds)).at(cuts).counts for one in rankings]
+    flagged = np.column_stack([x for c in each for x in (c.tp, c.fp)])
+    cleared = np.column_stack([x for c in each for x in (c.fn, c.tn)])
     kept = np.arange(cuts.size) == anchor
     for side in (range(anchor + 1, cuts.size), range(anchor - 1, -1, -1)):
         last = anchor

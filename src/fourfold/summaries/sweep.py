@@ -1,6 +1,6 @@
 """Counts and costs as the threshold falls, and what a report keeps in order to draw them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
@@ -40,6 +40,8 @@ class Sweep:
     ranking: Ranking
     cost: Array | None = None
     cluster: Array | None = None
+    _products: list[Any] = field(default_factory=list, init=False, repr=False, compare=False)
+    """The last thresholds of `clustered_variance` and their sums, which all metrics share."""
 
     @classmethod
     def build(
@@ -100,6 +102,16 @@ class Sweep:
         Also gives each cluster's weight. A cluster's total is linear in its TP, FP, positives and
         negatives, so running sums of their products serve all thresholds in one pass.
         """
+        if not self._products or self._products[0] is not thresholds:
+            self._products[:] = thresholds, *self._cluster_products(thresholds)
+        _, products, weights = self._products
+        tp, fp, fn, tn = effects
+        factors, variance = (tp - fn, fp - tn, fn, tn), np.zeros(thresholds.size)
+        for (a, b), product in products.items():
+            variance += (1 + (a != b)) * factors[a] * factors[b] * product
+        return np.maximum(variance, 0), weights
+
+    def _cluster_products(self, thresholds: Array) -> tuple[dict[tuple[int, int], Any], Array]:
         assert self.cluster is not None
         ranking, size = self.ranking, self.cluster.size
         falling = np.argsort(-ranking.scores, kind="stable")
@@ -110,15 +122,19 @@ class Sweep:
         order, running = order_of_codes(cluster, totals.shape[1]), np.empty((2, size))
         running[:, order] = gains[:, order].cumsum(axis=1)
         running -= (totals.cumsum(axis=1) - totals)[:, cluster]
-        after, before = (np.r_[x, totals[:, cluster]] for x in (running, running - gains))
+        whole = totals[:, cluster]
         flagged = np.searchsorted(-ranking.scores[falling], -thresholds, side="right")
-        tp, fp, fn, tn = effects
-        factors, variance = (tp - fn, fp - tn, fn, tn), np.zeros(thresholds.size)
+        products = {}
         for a, b in combinations_with_replacement(range(4), 2):
-            start = totals[a - 2] @ totals[b - 2] if a >= 2 else 0.0
-            products = np.append(start, after[a] * after[b] - before[a] * before[b]).cumsum()
-            variance += (1 + (a != b)) * factors[a] * factors[b] * products[flagged]
-        return np.maximum(variance, 0), totals.sum(axis=0)
+            if a >= 2:
+                products[a, b] = totals[a - 2] @ totals[b - 2]
+                continue
+            if b >= 2:
+                change = gains[a] * whole[b - 2]
+            else:
+                change = gains[a] * running[b] + gains[b] * (running[a] - gains[a])
+            products[a, b] = np.append(0.0, change).cumsum()[flagged]
+        return products, totals.sum(axis=0)
 
 
 def every_step(

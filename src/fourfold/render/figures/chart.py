@@ -44,8 +44,11 @@ _AXIS = {
     "automargin": True,
     "gridcolor": RULE,
     "zeroline": False,
+    "ticks": "",
     "ticklabelstandoff": 5,
-    "exponentformat": "power",
+    "exponentformat": "e",
+    "minexponent": 7,
+    "separatethousands": True,
     "title": {"standoff": 10, "font": {"size": 12}},
 }
 THEME: Spec = {
@@ -130,6 +133,13 @@ def guide(x: Any, y: Any, name: str, dash: str = "dot", **more: Any) -> Spec:
     """Give a thin line to compare with, such as that of guessing."""
     style = {"color": MUTED, "width": 1, "dash": dash}
     return line(x, y, name, line=style, hoverinfo="skip", legendgroup=name, **more)
+
+
+def outline(edges: Any, heights: Any, name: str, place: int) -> Spec:
+    """Give a histogram as a lightly filled outline, through which others show."""
+    red, green, blue = bytes.fromhex(COLOURS[place][1:])
+    fill = {"fill": "tozeroy", "fillcolor": f"rgba({red},{green},{blue},0.18)"}
+    return line(edges.repeat(2), np.r_[0, heights.repeat(2), 0], name, place, **fill)
 
 
 def band(upper: tuple[Any, Any], lower: tuple[Any, Any], place: int, **more: Any) -> Spec:

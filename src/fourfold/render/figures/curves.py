@@ -2,16 +2,14 @@
 
 A trace's ``meta`` tells the page how to redraw it when a control moves: "point" is the current
 counts, "curve" carries counts of its own, "stops" runs over the slider's, and "fixed" holds only
-at the report's prevalence.
+at the report's prevalence. Its "model" is a place in the list of models.
 """
 
 import numpy as np
 
 from fourfold.render.figures.chart import (
-    BLUE,
     COLOURS,
     INK,
-    ORANGE,
     Chart,
     Spec,
     axis,
@@ -20,6 +18,7 @@ from fourfold.render.figures.chart import (
     guide,
     label,
     line,
+    outline,
     share_axis,
     upright,
     whiskers,
@@ -53,7 +52,7 @@ def roc(result: Result, drawn: Drawn) -> Chart | None:
             data.append(band(upper, (table["fpr_high"], table["recall_low"]), place))
         data.append(_curve(drawn, name, table, "fpr", "recall", place))
     data += _operating_points(result, drawn, "fpr", "recall")
-    layout = {"xaxis": share_axis(_NAMES["fpr"]), "yaxis": share_axis("Recall")}
+    layout = _layout(drawn, "fpr", "recall")
     caption = "Positives found against false alarms. Up and to the left is better."
     return Chart("ROC curve", caption + _overlaid(result, drawn), data, layout)
 
@@ -66,15 +65,15 @@ def pr(result: Result, drawn: Drawn) -> Chart | None:
     for place, (name, table) in enumerate(drawn.curves.items()):
         if place == 0 and result.task == "binary":
             ends = {key: table[key][[0, -1]] for key in ("tp", "fp", "prevalence")}
-            meta = _follows(ends, "recall", "prevalence", place)
+            meta = _follows(drawn, ends, "recall", "prevalence", place)
             data.append(guide([0, 1], ends["prevalence"], "Chance", meta=meta))
         if "precision_low" in table:
             upper, lower = ((table["recall"], table[f"precision_{x}"]) for x in ("high", "low"))
             data.append(band(upper, lower, place, meta=_FIXED))
-        meta = _follows(table, "recall", "precision", place)
+        meta = _follows(drawn, table, "recall", "precision", place)
         data.append(_curve(drawn, name, table, "recall", "precision", place) | {"meta": meta})
     data += _operating_points(result, drawn, "recall", "precision")
-    layout = {"xaxis": share_axis("Recall"), "yaxis": share_axis("Precision")}
+    layout = _layout(drawn, "recall", "precision")
     caption = "How far alerts can be trusted as more of the positives are found. Higher is better."
     return Chart("Precision and recall", caption + _overlaid(result, drawn), data, layout)
 
@@ -85,17 +84,24 @@ def lift(result: Result, drawn: Drawn) -> Chart | None:
         return None
     data = [guide([0, 1], [1, 1], "Chance")]
     for place, (name, table) in enumerate(drawn.curves.items()):
-        meta = _follows(table, "selection_rate", "lift", place)
+        meta = _follows(drawn, table, "selection_rate", "lift", place)
         data.append(_curve(drawn, name, table, "selection_rate", "lift", place) | {"meta": meta})
     data += _operating_points(result, drawn, "selection_rate", "lift")
-    layout = {"xaxis": share_axis("Share flagged"), "yaxis": axis("Lift", rangemode="tozero")}
+    layout = _layout(drawn, "selection_rate", "lift")
     caption = "How many times as common positives are among the highest scores as among all rows."
     return Chart("Lift", caption, data, layout)
 
 
-def _follows(table: Table, x: str, y: str, place: int) -> Spec:
+def _follows(drawn: Drawn, table: Table, x: str, y: str, place: int) -> Spec:
     counts = {"tp": table["tp"], "fp": table["fp"]}
-    return _FIXED if place else {"role": "curve", "x": x, "y": y, **counts}
+    return {"role": "curve", "x": x, "y": y, **counts} if place < len(drawn.stops) else _FIXED
+
+
+def _layout(drawn: Drawn, x: str, y: str) -> Spec:
+    """Give a curve's axes, and room for a long legend."""
+    up = axis("Lift", rangemode="tozero") if y == "lift" else share_axis(_NAMES[y])
+    tall = {"height": 400} if len(drawn.curves) > 2 else {}
+    return {"xaxis": share_axis(_NAMES[x]), "yaxis": up, **tall}
 
 
 def _curve(drawn: Drawn, name: str, table: Table, x: str, y: str, place: int) -> Spec:
@@ -111,18 +117,17 @@ def _curve(drawn: Drawn, name: str, table: Table, x: str, y: str, place: int) ->
 
 def _operating_points(result: Result, drawn: Drawn, x: str, y: str) -> list[Spec]:
     hover = f"{_NAMES[x]} %{{x:.3~f}}<br>{_NAMES[y]} %{{y:.3~f}}<extra></extra>"
-    if result.job == "compare":
-        return [
-            dots(table[x], table[y], label(name), COLOURS[place], hovertemplate=hover)
-            | {"legendgroup": str(place), "showlegend": False}
-            for place, (name, table) in enumerate(drawn.operating.items())
-        ]
-    if result.task != "binary":
-        return []
-    table: Table = next(iter(drawn.operating.values()), {x: [], y: []})
     name = "Cross-fitted" if result.job == "threshold" else "Operating point"
-    meta = {"role": "point", "x": x, "y": y}
-    return [dots(table[x], table[y], name, INK, hovertemplate=hover, meta=meta)]
+    data = []
+    for place, model in enumerate(drawn.stops):
+        table: Table = drawn.operating.get(model, {x: [], y: []})
+        meta = {"role": "point", "x": x, "y": y, "model": place}
+        trace = dots(table[x], table[y], name, INK, hovertemplate=hover, meta=meta)
+        if result.job == "compare":
+            trace["marker"]["color"] = COLOURS[place]
+            trace |= {"legendgroup": str(place), "showlegend": False}
+        data.append(trace)
+    return data
 
 
 def _overlaid(result: Result, drawn: Drawn) -> str:
@@ -144,34 +149,46 @@ def thresholds(result: Result, drawn: Drawn) -> Chart | None:
     """The main count metrics against the threshold."""
     if not drawn.stops:
         return None
-    names = ("precision", "recall", "specificity", "f1")
-    data = [_at_stops(drawn, name, _NAMES[name], place) for place, name in enumerate(names)]
+    names, title = ("precision", "recall", "specificity", "f1"), "Metrics"
+    data = [_at_stops(drawn, 0, name, _NAMES[name], place) for place, name in enumerate(names)]
+    if result.job == "compare":
+        data, title = _each_model(drawn, "f1"), "F1"
     layout = _along_the_threshold(result) | {"yaxis": share_axis(""), "hovermode": "x unified"}
     caption = "Raising the threshold flags fewer rows." + _same_rows(result)
-    return Chart("Metrics against the threshold", caption, data, layout)
+    return Chart(f"{title} against the threshold", caption, data, layout)
 
 
 def cost(result: Result, drawn: Drawn) -> Chart | None:
     """The expected cost against the threshold."""
-    if "expected_cost" not in drawn.stops:
+    if not drawn.stops:
         return None
     title = axis("Cost per row", rangemode="tozero")
-    caption = "The lowest point is the cheapest threshold on these rows." + _same_rows(result)
+    caption = "The lowest point is the cheapest threshold." + _same_rows(result)
     if result.problem.settings.cost_matrix is None and "cost_fp" not in result.settings:
         caption += " A mistake costs 1 unless a cost is set."
-    data = [_at_stops(drawn, "expected_cost", "Cost per row", 0) | {"showlegend": False}]
+    data = _each_model(drawn, "expected_cost")
     layout = _along_the_threshold(result) | {"yaxis": title, "hovermode": "x unified"}
     return Chart("Cost against the threshold", caption, data, layout)
 
 
 def _same_rows(result: Result) -> str:
     tuned = result.job == "threshold"
-    return " These are the rows used for tuning, so the best point is optimistic." * tuned
+    return " Not cross-fitted, so the best point flatters." * tuned
 
 
-def _at_stops(drawn: Drawn, metric: str, name: str, place: int) -> Spec:
-    trace = line(drawn.stops["threshold"], drawn.stops[metric], name, place)
-    return trace | {"hovertemplate": "%{y:.4~g}", "meta": {"role": "stops", "y": metric}}
+def _each_model(drawn: Drawn, metric: str) -> list[Spec]:
+    return [
+        _at_stops(drawn, place, metric, label(name), place) | {"showlegend": len(drawn.stops) > 1}
+        for place, name in enumerate(drawn.stops)
+    ]
+
+
+def _at_stops(drawn: Drawn, model: int, metric: str, name: str, place: int) -> Spec:
+    table = list(drawn.stops.values())[model]
+    meta = {"role": "stops", "y": metric, "model": model}
+    return line(
+        table["threshold"], table[metric], name, place, hovertemplate="%{y:.4~g}", meta=meta
+    )
 
 
 def _along_the_threshold(result: Result, title: str = "Threshold") -> Spec:
@@ -185,19 +202,13 @@ def scores(result: Result, drawn: Drawn) -> Chart | None:
         return None
     edges, names = drawn.scores["edges"], result.settings["labels"]
     data = [
-        {
-            "type": "bar",
-            "x": edges[:-1] / 2 + edges[1:] / 2,
-            "y": drawn.scores[side],
-            "name": label(name),
-            "marker": {"color": colour},
-            "hovertemplate": "%{y:.1%} of the class",
-        }
-        for side, name, colour in zip(("negative", "positive"), names, (BLUE, ORANGE), strict=True)
+        outline(edges, drawn.scores[side], label(names[place]), place)
+        | {"hovertemplate": "%{y:.1%} of the class"}
+        for place, side in enumerate(("negative", "positive"))
     ]
     logits = result.settings["scores"] == "logits"
     layout = _along_the_threshold(result, "Score, as a probability" if logits else "Score")
-    layout |= {"yaxis": axis("Share of the class", tickformat=".0%"), "bargap": 0.15}
+    layout |= {"yaxis": axis("Share of the class", tickformat=".0%", rangemode="tozero")}
     caption = "The less the two true classes overlap, the better the model separates them."
     return Chart("Scores by true class", caption, data, layout)
 

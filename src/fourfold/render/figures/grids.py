@@ -19,6 +19,7 @@ from fourfold.render.figures.chart import (
     label,
     line,
     named_axis,
+    outline,
     upright,
 )
 from fourfold.result import Drawn, Result, Table
@@ -88,7 +89,7 @@ def _distinct(names: list[str]) -> list[str]:
 def _classes_axis(names: list[str], title: str) -> Spec:
     if len(names) <= _MOST_NAMED:
         return named_axis(names, **axis(title))
-    return axis(title, type="category", nticks=12, showgrid=False)
+    return axis(title, type="category", nticks=12, showgrid=False, autotickangles=[0, -90])
 
 
 def _rounded(counts: Array) -> Any:
@@ -152,8 +153,7 @@ def residual_histogram(result: Result, drawn: Drawn) -> Chart | None:
         edges, counts = table["residual"], table["count"].sum(axis=1)
         # A density, since each series has bins of its own width.
         heights = counts / counts.sum() / np.diff(edges) if several else counts
-        trace = line(edges.repeat(2), np.r_[0, heights.repeat(2), 0], label(name), place)
-        data.append(trace | {"fill": "none" if several else "tozeroy", "hoverinfo": "x+y"})
+        data.append(outline(edges, heights, label(name), place) | {"hoverinfo": "x+y"})
     layout = {
         "xaxis": axis("Truth minus prediction"),
         "yaxis": axis("Density" if several else "Rows", rangemode="tozero"),

@@ -3,18 +3,15 @@
 from typing import Any
 
 from fourfold.render.page.formulas import formulas
-from fourfold.result import Drawn, Result
+from fourfold.result import Drawn, Result, Table
 from fourfold.summaries.confusion import Counts
 
 _COSTS = ("cost_fp", "cost_fn")
 
 
 def live_data(result: Result, drawn: Drawn) -> dict[str, Any] | None:
-    """Give the formulas, the reported counts and the slider's stops; None if nothing can move."""
-    if result.task != "binary" or result.job == "compare":
-        return None
-    reported = next(iter(drawn.operating.values()), {})
-    if not reported and not drawn.stops:
+    """Give the formulas, and each model's counts as reported and at each stop."""
+    if not (drawn.operating or drawn.stops):
         return None
     problem = result.problem
     (right_no, alarm), (miss, right_yes) = problem.settings.cost_matrix or (
@@ -22,14 +19,20 @@ def live_data(result: Result, drawn: Drawn) -> dict[str, Any] | None:
         (problem.fixed_costs[1], 0),
     )
     costs = dict(zip(_COSTS, (alarm, miss), strict=True)) | dict.fromkeys(problem.cost_columns)
-    inputs = (*Counts._fields, *_COSTS)
     return {
         "formulas": formulas(result.metrics, result.settings, problem.unit, (right_no, right_yes)),
         "start": {"prevalence": problem.settings.prevalence, **costs},
         "threshold": result.settings["threshold"],
         "nobody": result.settings["threshold"] == float("inf"),
         "tuned": result.job == "threshold",
-        "reported": {x: float(reported[x][0]) for x in inputs if x in reported} or None,
-        "stops": {x: drawn.stops[x].tolist() for x in ("threshold", *inputs) if x in drawn.stops}
-        or None,
+        "cuts": next((table["threshold"].tolist() for table in drawn.stops.values()), []),
+        "reported": [
+            {x: one for x, (one,) in _inputs(t).items()} for t in drawn.operating.values()
+        ],
+        "stops": list(map(_inputs, drawn.stops.values())),
     }
+
+
+def _inputs(table: Table) -> dict[str, list[float]]:
+    """Give the columns that the formulas read, as lists, which a page keeps to the last digit."""
+    return {name: table[name].tolist() for name in (*Counts._fields, *_COSTS) if name in table}

@@ -14,7 +14,7 @@ from fourfold.result import Result
 
 _FUNCTIONS = {"counts": "from_counts", "threshold": "tune_threshold"}
 _LONGEST_ARGUMENT = 4000
-_WIDTH = 76
+_WIDTH = 62
 
 
 def shortener(paths: Iterable[os.PathLike[str] | str]) -> Callable[[Any], Any]:
@@ -75,7 +75,7 @@ def python_call(result: Result, counts: Mapping[str, int]) -> str:
     keywords = {name: str(count) for name, count in counts.items()} or _columns(result)
     if problem.paths:
         names = shortener(problem.paths)([str(path) for path in problem.paths])
-        keywords["data"] = repr(names if len(names) > 1 else names[0])
+        keywords["data"] = repr(_one_or_all(names))
     elif problem.columns:
         keywords["data"] = "data"
     decided = {"counts": ("task",), "threshold": ("task", "threshold")}.get(result.job, ())
@@ -91,8 +91,11 @@ def python_call(result: Result, counts: Mapping[str, int]) -> str:
         f"{name}={text if len(text) <= _LONGEST_ARGUMENT else name},"
         for name, text in keywords.items()
     ]
-    start = f"report = ff.{_FUNCTIONS.get(result.job, result.job)}(\n   "
-    return "import fourfold as ff\n\n" + _wrapped(start, words, "\n    ") + "\n)"
+    start = f"report = ff.{_FUNCTIONS.get(result.job, result.job)}("
+    call = start + " ".join(words).removesuffix(",")
+    if len(call) > _WIDTH:
+        call = _wrapped(start + "\n   ", words, "\n    ") + "\n"
+    return f"import fourfold as ff\n\n{call})"
 
 
 def _columns(result: Result) -> dict[str, str]:
@@ -116,7 +119,14 @@ def _columns(result: Result) -> dict[str, str]:
     }
     keywords = {name: name for name, present in given.items() if present}
     for name, columns in result.settings.get("columns", {}).items():
-        keywords[name] = repr(_plain(columns if len(columns) > 1 else columns[0]))
+        named = _one_or_all(columns)
+        if (
+            name in ("y_pred", "y_score")
+            and (models := result.settings.get("models", named)) != named
+        ):
+            each = len(columns) // len(models)
+            named = {x: _one_or_all(columns[at * each :][:each]) for at, x in enumerate(models)}
+        keywords[name] = repr(named)
     return keywords
 
 
@@ -128,6 +138,10 @@ def _goal(result: Result) -> dict[str, str]:
         if limits := {name: float(limit) for name, sign, limit in rules if sign == wanted}:
             goal[keyword] = repr(limits)
     return goal | {"folds": str(max(settings["folds"], 2))}
+
+
+def _one_or_all(names: list[Any]) -> Any:
+    return _plain(names[0] if len(names) == 1 else names)
 
 
 def _plain(value: Any) -> Any:

@@ -38,9 +38,11 @@ def report_page(result: Result, paths: Sequence[Path], command: str | None = Non
     if len(charts) > 1 or live:
         del charts["metrics"]
     leading = [name for name in charts if name in _LEADING] or list(charts)[: 0 if live else 2]
-    following = [name for name in _FOLLOWING if live and name in charts]
+    order = ("cost", "thresholds") * (result.job == "threshold") + _FOLLOWING
+    following = [name for name in dict.fromkeys(order) if live and name in charts]
     cards, listed = words.cards(result, entries), {entry["name"]: entry for entry in entries}
     carded = {card["name"] for card in cards}
+    compared = result.job == "compare"
     blank = dict.fromkeys(("value", "interval", "baseline", "reason"), "")
     return with_charts(
         "report.html",
@@ -53,11 +55,12 @@ def report_page(result: Result, paths: Sequence[Path], command: str | None = Non
         cards=cards,
         entries=entries,
         live=live,
+        models=list(drawn.operating or drawn.stops) if compared else [],
         matrix=_matrix(result) if live else None,
         readouts=[
-            listed.get(name) or words.explained(name) | blank
+            (None if compared else listed.get(name)) or words.explained(name) | blank
             for name in ("precision", "recall", "expected_cost")
-            if name not in carded
+            if compared or name not in carded
         ],
         leading=leading,
         following=following,

@@ -37,15 +37,17 @@ def finding(result: Result) -> str:
         passed = result.table("checks")["passed"]
         if all(passed):
             return f"The check passed: the model meets {_all_of(len(passed))}."
-        failed = [row["rule"] for row in rows_of(result.table("checks")) if not row["passed"]]
-        more = f" and {len(failed) - 1} more" * (len(failed) > 1)
-        return f"The check failed on {failed[0]}{more}."
+        first, *others = (row for row in rows_of(result.table("checks")) if not row["passed"])
+        more = f" and {len(others)} more" * bool(others)
+        return f"The check failed on {first['rule']}{more}: {first['reason']}."
     if result.job == "compare":
         return _comparison(result)
     if result.job == "threshold":
         aim = result.settings.get("maximize") or result.settings["minimize"]
         threshold, most = result.settings["threshold"], "maximize" in result.settings
-        action = f"A threshold of {threshold:.4g}" if isfinite(threshold) else "Flagging nobody"
+        rounded = f"{threshold:.4g}"
+        action = f"A threshold {'of' if float(rounded) == threshold else 'near'} {rounded}"
+        action = action if isfinite(threshold) else "Flagging nobody"
         return (
             f"{action} gives the {'highest' if most else 'lowest'} {_noun(aim)}"
             f"{' that the rules allow' * ('rules' in result.tables)}: "
@@ -92,8 +94,8 @@ def _performance(result: Result) -> str:
         )
     if result.task == "multiclass" and "accuracy" in value:
         return (
-            f"The model names the right class {_percent(value['accuracy'])} of the time, against "
-            f"{_percent(trivial['accuracy'])} for always naming the commonest."
+            f"The model is right {_percent(value['accuracy'])} of the time, against "
+            f"{_percent(trivial['accuracy'])} for guessing the commonest class."
         )
     if result.task == "multilabel" and value.keys() >= {"precision_micro", "recall_micro"}:
         return (
@@ -137,6 +139,7 @@ def explained(name: str) -> dict[str, Any]:
         "name": name,
         "title": title_of(name),
         "meaning": entry.meaning + ("" if better is None else f" {direction.capitalize()}"),
+        "gist": entry.meaning.split(". ")[0].removesuffix(".") + "." * bool(entry.meaning),
         "follows": " ".join(follows),
         **{key: getattr(entry, key) for key in ("equation", "use", "misleads", "source")},
     }
@@ -206,6 +209,8 @@ def methods(result: Result) -> Iterable[str]:
         yield "The baseline always predicts the mean of the truth."
     else:
         yield "The baseline always predicts the commonest class, with the base rate as its score."
+    if "costs" in result.tables:
+        yield "For costs, it is the cheapest policy that treats every row alike."
     if settings["threshold"] is not None:
         yield "A row is flagged if its score is at or above the threshold."
     if result.job == "threshold":
@@ -215,7 +220,7 @@ def methods(result: Result) -> Iterable[str]:
         )
     if result.job == "compare":
         tests = dict.fromkeys(filter(None, result.table("comparisons")["method"]))
-        by = f", by {' and '.join(_METHODS.get(x, x) for x in tests)}" * bool(tests)
+        by = f", by {', '.join(_METHODS.get(x, x) for x in tests)}" * bool(tests)
         yield f"Differences are paired{by}. Holm's method corrects for the number of models."
     if "slices" in result.tables and "flagged" in result.table("slices"):
         yield "Each slice is tested against the rest, allowing for the number of slices."

@@ -31,6 +31,7 @@ const Charts = (() => {
   // Only charts in view are redrawn as the slider moves; the others catch up when it rests.
   let frame, rest;
   function redraw(names) {
+    if (document.readyState === "loading") return;
     for (const box of boxes) if (names.includes(box.dataset.chart)) behind.add(box);
     cancelAnimationFrame(frame);
     clearTimeout(rest);
@@ -45,11 +46,14 @@ const Charts = (() => {
     const resized = ({ target }) => target.layout.width !== target.clientWidth;
     redraw(changes.filter(resized).map(({ target }) => target.dataset.chart));
   });
-  for (const box of boxes) {
-    draw(box);
-    watcher.observe(box);
-    sizer.observe(box);
-  }
+  // By then the controls have set their markers, so each chart is drawn once.
+  addEventListener("DOMContentLoaded", () => {
+    for (const box of boxes) {
+      draw(box);
+      watcher.observe(box);
+      sizer.observe(box);
+    }
+  });
   night.addEventListener("change", () => boxes.forEach(draw));
   for (const event of ["beforeprint", "afterprint"]) {
     addEventListener(event, () => {

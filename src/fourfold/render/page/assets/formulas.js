@@ -53,7 +53,7 @@ function fixed(value, places) {
   const tie = Math.abs(value * 2 ** (places + 1)) % 2 === 1;
   const digits = { minimumFractionDigits: places, maximumFractionDigits: places };
   const rounded = tie ? value : Number(value.toFixed(places));
-  return (rounded + 0).toLocaleString("en-US", { ...digits, roundingMode: "halfEven" });
+  return (rounded + 0).toLocaleString("en-US", { ...digits, useGrouping: places === 0, roundingMode: "halfEven" });
 }
 
 // The digits that the written report shows.

@@ -1,18 +1,20 @@
 // A binary report's controls. What has not moved keeps the text that Python wrote.
 (() => {
-  const { formulas, start, threshold, nobody, tuned, reported, stops } = dataOf("live");
+  const { formulas, start, threshold, nobody, tuned, cuts, reported, stops } = dataOf("live");
   const slider = byId("threshold");
-  const cuts = stops?.threshold ?? [];
+  const chooser = byId("model");
   const home = cuts.indexOf(threshold);
   const elements = [...document.querySelectorAll("[data-metric]")];
   const textOf = (element, selector) => element.querySelector(selector)?.textContent ?? "";
   const written = new Map(elements.map((e) => [e, [textOf(e, ".value"), textOf(e, ".reason")]]));
-  const drawn = structuredClone(Charts.charts);
   // The slider's stop, or null for the report's own counts.
   let stop = null;
   let drawnFor = JSON.stringify(FIELDS.map((id) => start[id]));
 
-  const countsAt = (at) => Object.fromEntries(Object.entries(stops).map(([key, x]) => [key, x[at]]));
+  function countsAt(model, at) {
+    if (at === null) return reported[model];
+    return Object.fromEntries(Object.entries(stops[model]).map(([key, column]) => [key, column[at]]));
+  }
 
   // A cost that is not typed in is each row's own, which the counts carry as a mean.
   function measured(counts, { prevalence, cost_fp, cost_fn }) {
@@ -25,15 +27,15 @@
     if (scenario.problem) return say(scenario.problem, true);
     const moved = FIELDS.filter((id) => scenario[id] !== start[id]);
     if (stop !== null) moved.push("threshold", ...CELLS);
-    const counts = stop === null ? reported : countsAt(stop);
-    const found = measured(counts, scenario);
-    showMatrix(found);
+    const models = (stops.length ? stops : reported).map((_, at) => measured(countsAt(at, stop), scenario));
+    const chosen = chooser?.selectedIndex ?? 0;
+    showMatrix(models[chosen]);
     const recounted = stop !== null || moved.includes("prevalence");
     document.querySelector(".matrix").classList.toggle("exploratory", recounted);
-    showCountedPrevalence(formulas, counts);
-    for (const element of elements) showReported(element, found, moved);
+    showCountedPrevalence(formulas, countsAt(chosen, stop));
+    for (const element of elements) showReported(element, models[element.dataset.model ?? chosen], moved);
     if (slider) showThreshold();
-    moveCharts(found, scenario, moved);
+    moveCharts(models, scenario, moved);
     say(status(moved), moved.length > 0);
   }
 
@@ -55,7 +57,8 @@
     element.classList.toggle("stale", !live && changes.length > 0);
     setText(element, ".tag", exploratory ? "exploratory" : changes.length ? "as reported" : "");
     element.querySelector(".interval")?.toggleAttribute("hidden", changes.length > 0);
-    const restated = changes.some((id) => FIELDS.includes(id));
+    // A comparison's baseline is the reference model, which moves with the threshold too.
+    const restated = changes.some((id) => chooser || FIELDS.includes(id));
     element.querySelector(".baseline")?.style.setProperty("visibility", restated ? "hidden" : "");
   }
 
@@ -70,22 +73,23 @@
     if (!moved.length) {
       return `As reported${tuned ? ", cross-fitted" : ""}. Change a value to explore.`;
     }
-    if (!reported) return "Exploratory: the report itself has no threshold.";
+    if (!reported.length) return "Exploratory: the report itself has no threshold.";
     if (stop === null) return "Exploratory: these are not the reported values, and have no intervals.";
     return `Exploratory${tuned ? ", and not cross-fitted" : ""}: a threshold picked on these rows looks better than it will on new ones.`;
   }
 
-  function moveCharts(found, scenario, moved) {
+  function moveCharts(models, scenario, moved) {
     const key = JSON.stringify(FIELDS.map((id) => scenario[id]));
     const reshaped = key !== drawnFor;
     drawnFor = key;
     const changed = new Set();
     for (const [name, { data, layout }] of Object.entries(Charts.charts)) {
-      data.forEach((trace, at) => {
-        const { role, x, y } = trace.meta ?? {};
+      data.forEach((trace) => {
+        const { role, x, y, model } = trace.meta ?? {};
         if (role === "point") {
-          Object.assign(trace, { x: [found.value(x)], y: [found.value(y)] });
-          trace.name = stop === null ? drawn[name].data[at].name : "Exploratory";
+          Object.assign(trace, { x: [models[model].value(x)], y: [models[model].value(y)] });
+          trace.meta.name ??= trace.name;
+          trace.name = stop === null ? trace.meta.name : "Exploratory";
         } else if (role && reshaped) {
           reshape(trace, scenario, moved);
         } else return;
@@ -101,9 +105,9 @@
   }
 
   function reshape(trace, scenario, moved) {
-    const { role, x, y, tp, fp } = trace.meta;
+    const { role, x, y, model, tp, fp } = trace.meta;
     if (role === "fixed") trace.visible = !moved.includes("prevalence");
-    if (role === "stops") trace.y = cuts.map((_, at) => measured(countsAt(at), scenario).value(y));
+    if (role === "stops") trace.y = cuts.map((_, at) => measured(countsAt(model, at), scenario).value(y));
     if (role === "curve") {
       const cells = (hits, at) => ({ tp: hits, fp: fp[at], fn: tp.at(-1) - hits, tn: fp.at(-1) - fp[at] });
       const points = tp.map((hits, at) => measured(cells(hits, at), scenario));
@@ -119,7 +123,7 @@
 
   function moveTo(at) {
     slider.value = cuts[at];
-    stop = at === home && reported ? null : at;
+    stop = at === home && reported.length ? null : at;
     update();
   }
 
@@ -127,7 +131,7 @@
     fillScenario(start, start);
     const resting = nobody ? cuts.length - 1 : home < 0 ? cuts.length >> 1 : home;
     if (slider) slider.value = cuts[resting];
-    stop = reported ? null : resting;
+    stop = reported.length ? null : resting;
     update();
   }
 
@@ -144,6 +148,7 @@
     });
   }
   for (const id of FIELDS) byId(id).addEventListener("input", update);
+  chooser?.addEventListener("input", update);
   byId("reset").addEventListener("click", reset);
   reset();
 })();
