@@ -161,7 +161,9 @@ def evaluate_any_size(
 def _is_large(arguments: Arguments, frame: Frame | None, settings: Settings) -> bool:
     if not isinstance(frame, FileFrame):
         return False
-    return frame.source.expected_cells(arguments.named_in(frame).to_read(settings)[0]) > MOST_LOADED
+    cells = frame.source.expected_cells(arguments.named_in(frame).to_read(settings)[0])
+    # Testing slices takes about as much memory again.
+    return cells * (1 if arguments.by is None else 2) > MOST_LOADED
 
 
 def evaluate_columns(

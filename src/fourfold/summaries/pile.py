@@ -10,6 +10,7 @@ import numpy as np
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.coding import order_of_codes
+from fourfold.kernels.threads import in_parallel, spans
 from fourfold.summaries.ranking import Ranking
 
 RANGE = 1 << 20
@@ -49,15 +50,26 @@ def merged_rows(rows: Rows, codes: Array, firsts: Array) -> Rows:
 
 def rounded_down(scores: Array, steps: int) -> Array:
     """Round to a grid of `steps` from 0 to 1, and as many between later powers of two."""
-    scores = scores.astype(np.float64, copy=False)
-    exponent = np.maximum(np.frexp(scores)[1] - 1, 0)
-    scaled = np.ldexp(scores, -exponent)
-    cell = np.floor(scaled * steps)
-    # The product is rounded, so a score can land one cell away from its own.
-    cell += (cell + 1) / steps <= scaled
-    cell -= cell / steps > scaled
-    with np.errstate(over="ignore"):
-        return np.ldexp(cell / steps, exponent)
+    out = np.empty(scores.shape)
+
+    def on_grid(values: Array) -> Array:
+        cell = np.floor(values * steps)
+        # The product is rounded, so a score can land one cell away from its own.
+        cell += (cell + 1) / steps <= values
+        cell -= cell / steps > values
+        return cell / steps
+
+    def fill(part: slice) -> None:
+        values = scores[part].astype(np.float64, copy=False)
+        if np.abs(values).max() < 2:
+            out[part] = on_grid(values)
+            return
+        exponent = np.maximum(np.frexp(values)[1] - 1, 0)
+        with np.errstate(over="ignore"):
+            out[part] = np.ldexp(on_grid(np.ldexp(values, -exponent)), exponent)
+
+    in_parallel(fill, spans(len(scores), 1 << 15, most=1 << 30))
+    return out
 
 
 def class_weights(rows: Rows, groups: int) -> Array:
