@@ -1,13 +1,14 @@
 """Find where a model does worst: grow a tree on half of the rows, and test it on the others."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fourfold.catalog import Measure, resolve
 from fourfold.errors import InputError, Note, counted, option
-from fourfold.fitting.tree import regression_tree
+from fourfold.fitting.tree import Tree, regression_tree
 from fourfold.inputs.batch import predicted_from
 from fourfold.inputs.columns import Column, numbers
 from fourfold.inputs.containers import Array
@@ -23,6 +24,8 @@ from fourfold.uncertainty.estimates import Evidence, estimate
 from fourfold.uncertainty.significance import permute_groups
 
 _MOST_LEAVES, _MOST_DEPTH, _LEAST_ROWS = 8, 3, 10
+# Four standard errors, squared: a split is the best of many that were tried.
+_STANDS_OUT = 16
 _COLUMNS = ("segment", "rows", "share", "metric", "loss", "low", "high", "elsewhere", "p_adjusted")
 
 
@@ -39,11 +42,9 @@ def add_segments(result: Result, problem: Problem, rows: Rows, reading: Reading)
     found: list[tuple[Any, ...]] = []
     if min(len(search), len(held)) >= 2:
         cases = len(search) if search.frequency is None else search.frequency.sum()
-        tree = regression_tree(
+        tree = _pruned_tree(
             {key: values[index[half == 0]] for key, values in features.items()},
             search.prediction,
-            max_leaves=_MOST_LEAVES,
-            max_depth=_MOST_DEPTH,
             min_leaf=max(1, round(max(_LEAST_ROWS, cases / 200) * len(search) / cases)),
             sample_weight=search.weight,
             categorical=[key for key, values in features.items() if values.dtype == object] or None,
@@ -59,6 +60,21 @@ def add_segments(result: Result, problem: Problem, rows: Rows, reading: Reading)
             f"The model does worse in {counted(len(found), 'segment')}, most where {found[0][0]}."
         )
         result.warnings.append(Note("error_segments", message))
+
+
+def _pruned_tree(features: dict[str, Array], loss: Array, **keywords: Any) -> Tree:
+    """Grow up to the last split that stands out from noise, so that a segment stays whole."""
+    grow = partial(regression_tree, features, loss, max_depth=_MOST_DEPTH, **keywords)
+    tree = grow(max_leaves=_MOST_LEAVES)
+    while len(tree.leaves) > 2:
+        smaller = grow(max_leaves=len(tree.leaves) - 1)
+        old = {leaf.rule for leaf in smaller.leaves}
+        new = [leaf for leaf in tree.leaves if leaf.rule not in old]
+        noise = sum(leaf.rss for leaf in new) / max(sum(leaf.rows for leaf in new), 1)
+        if smaller.rss - tree.rss > _STANDS_OUT * noise:
+            break
+        tree = smaller
+    return tree
 
 
 def _loss(problem: Problem, rows: Rows) -> tuple[str, Array]:
