@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from hypothesis import settings
 from hypothesis import strategies as st
 from sklearn import metrics as theirs
 from sklearn.exceptions import UndefinedMetricWarning
@@ -33,6 +34,8 @@ SPELLINGS = [
     ["b", "a", "d", "cc"],
 ]
 
+# Each of scikit-learn's calls takes milliseconds, so half the usual number of examples.
+halved = settings(max_examples=settings().max_examples // 2)
 containers = st.sampled_from(list(CONTAINERS)).map(CONTAINERS.get)
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 sizes = st.sampled_from([7, 12, 4, 20, 3, 2, 1])

@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fourfold import InputError, metrics
+from fourfold.kernels.compiler import short_run
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("uncompiled")]
 
 
 def exact_deviance(y, mean, power):
@@ -42,7 +43,8 @@ def test_small_losses_keep_their_digits():
 
 def test_narrow_types_are_widened():
     y = np.tile(np.float32([[102.5, 102.5], [100.5, 100.5]]), (500_000, 1))
-    assert metrics.r2_score(y, np.full_like(y, 101.5)) == 0
+    with short_run(elements=0):
+        assert metrics.r2_score(y, np.full_like(y, 101.5)) == 0
     assert metrics.accuracy_score(np.float16([0, 1]), np.uint8([0, 1])) == 1
     assert metrics.max_error(np.uint8([0]), np.uint8([200])) == 200
     assert metrics.mean_squared_error([1e200, 0], [-1e200, 0]) == np.inf

@@ -6,6 +6,8 @@ from sklearn import metrics as theirs
 
 import fourfold as ff
 
+pytestmark = pytest.mark.usefixtures("uncompiled")
+
 RNG = np.random.default_rng(0)
 CLASSES, PROBABILITIES = RNG.integers(3, size=60), RNG.dirichlet([2, 2, 2], 60)
 MARKS = RNG.integers(2, size=(2, 60, 4))

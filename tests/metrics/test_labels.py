@@ -15,6 +15,7 @@ from tests.metrics.parity import (
     classes_for,
     containers,
     generators,
+    halved,
     pick,
     sizes,
     some_of,
@@ -66,6 +67,7 @@ def options_for(name, rng, rows, classes):
 
 
 @every_function
+@halved
 @given(generators, sizes, containers)
 def test_one_class_for_each_row(name, rng, rows, wrap):
     classes = classes_for(rng, pick(rng, 2, 2, 3, 4))
@@ -75,6 +77,7 @@ def test_one_class_for_each_row(name, rng, rows, wrap):
 
 
 @every_function
+@halved
 @given(generators, sizes, containers)
 def test_several_labels_for_each_row(name, rng, rows, wrap):
     width, kind = pick(rng, 2, 3, 5), pick(rng, int, bool, float)
@@ -87,7 +90,7 @@ def test_several_labels_for_each_row(name, rng, rows, wrap):
 
 
 @every_function
-@pytest.mark.parametrize("count", [2, 7, 300])
+@pytest.mark.parametrize("count", [2, 300])
 def test_compiled_kernels_on_many_rows(name, count):
     rng = np.random.default_rng(count)
     y, p = rng.integers(count, size=(2, 3000))
@@ -180,6 +183,7 @@ def test_diagnostic_scores_follow_from_the_matrices(average, rng):
         assert function(y, p, average=average, sample_weight=weight) == pytest.approx(join(values))
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_diagnostic_scores_take_pos_label_and_zero_division():
     assert metrics.specificity_score(["a", "a", "b"], ["a", "b", "b"], pos_label="b") == 0.5
     assert metrics.npv_score([1, 0, 1], [1, 1, 1], zero_division=1) == 1

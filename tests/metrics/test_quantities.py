@@ -6,7 +6,16 @@ from hypothesis import assume, given
 from scipy import sparse
 
 from fourfold import metrics
-from tests.metrics.parity import agree, containers, generators, pick, sizes, some_of, weights_for
+from tests.metrics.parity import (
+    agree,
+    containers,
+    generators,
+    halved,
+    pick,
+    sizes,
+    some_of,
+    weights_for,
+)
 
 JOINS = {"multioutput": ("raw_values", "uniform_average", "variance_weighted", [1, 3, 0])}
 ALPHA = {"alpha": (0, 0.25, 0.9, 1)}
@@ -34,6 +43,7 @@ every_function = pytest.mark.parametrize("name", OPTIONS)
 
 
 @every_function
+@halved
 @given(generators, sizes, containers)
 def test_values_warnings_and_refusals(name, rng, rows, wrap):
     shape = pick(rng, rows, rows, (rows, 1), (rows, 3) if "multioutput" in OPTIONS[name] else rows)
@@ -57,7 +67,7 @@ def test_values_warnings_and_refusals(name, rng, rows, wrap):
 
 
 @every_function
-@pytest.mark.parametrize("shape", [(70_000,), (5000, 2), (30, 100)])
+@pytest.mark.parametrize("shape", [(70_000,), (30, 600), (9000, 8)])
 def test_compiled_kernels_on_many_rows(name, shape):
     rng = np.random.default_rng(0)
     y = rng.gamma(2, size=shape)
@@ -86,6 +96,12 @@ def test_malformed_shapes_are_refused_alike(pair):
     with pytest.raises(ValueError):
         metrics.mean_absolute_error(*pair)
     agree("mean_absolute_error", *pair)
+
+
+@pytest.mark.parametrize("name", [name for name in OPTIONS if "multioutput" in OPTIONS[name]])
+def test_infinity_in_one_of_several_outputs_is_refused(name):
+    with pytest.raises(ValueError, match="y_true has 1 infinite value"):
+        getattr(metrics, name)([[1, 2], [3, np.inf]], [[1, 2], [3, np.inf]])
 
 
 def test_residual_sum_of_squares():

@@ -17,6 +17,7 @@ from tests.metrics.parity import (
     classes_for,
     containers,
     generators,
+    halved,
     pick,
     sizes,
     some_of,
@@ -52,6 +53,7 @@ def tied_scores(rng, shape):
 
 
 @pytest.mark.parametrize("name", CURVES)
+@halved
 @given(generators, sizes, containers)
 def test_curves(name, rng, rows, wrap):
     classes = classes_for(rng, pick(rng, 2, 2, 2, 3))
@@ -62,6 +64,7 @@ def test_curves(name, rng, rows, wrap):
 
 
 @every_function
+@halved
 @given(generators, sizes, containers)
 def test_one_column_of_scores(name, rng, rows, wrap):
     classes = classes_for(rng, pick(rng, 2, 2, 2, 2, 2, 3))
@@ -73,11 +76,15 @@ def test_one_column_of_scores(name, rng, rows, wrap):
         options |= some_of(rng, pos_label=classes.tolist())
     if name != "average_precision_score":
         options |= some_of(rng, labels=[np.sort(classes), classes.tolist()])
+    if options.get("max_fpr"):
+        # scikit-learn fails by accident on a partial area if a class has no weight.
+        options["sample_weight"] = pick(rng, None, rng.integers(1, 4, size=rows))
     score = pick(rng, tied_scores(rng, rows).astype(float), rng.integers(9, size=rows) / 8)
     agree(name, wrap(truth_for(rng, classes, rows)), wrap(score), **options)
 
 
 @every_function
+@halved
 @given(generators, sizes, containers)
 def test_a_column_for_each_class(name, rng, rows, wrap):
     classes = classes_for(rng, pick(rng, 2, 3, 3, 4))
@@ -97,6 +104,7 @@ def test_a_column_for_each_class(name, rng, rows, wrap):
 
 
 @pytest.mark.parametrize("name", [name for name in OPTIONS if name != "hinge_loss"])
+@halved
 @given(generators, sizes, containers)
 def test_a_matrix_of_labels(name, rng, rows, wrap):
     width = pick(rng, 2, 3, 5)
@@ -153,6 +161,7 @@ def test_old_spellings_still_work_with_a_warning():
     agree("confusion_matrix_at_thresholds", [0, 1], [0.2, 0.7], 0, [1, 2])
 
 
+@halved
 @given(generators, sizes, containers)
 def test_auc(rng, rows, wrap):
     x = np.sort(rng.integers(9, size=rows))

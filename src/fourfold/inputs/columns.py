@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from fourfold.errors import InputError, counted, option, quoted
-from fourfold.inputs.containers import EXACT_INTEGERS, Array, library_of, split_frame, unpack
+from fourfold.inputs.containers import EXACT_INTEGERS, Array, column_names, library_of, unpack
 from fourfold.kernels.threads import in_parallel, spans
 
 
@@ -86,9 +86,9 @@ _READY = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
 
 
 def _headers(source: Any) -> list[Any] | None:
-    if (frame := split_frame(source)) is not None:
+    if (names := column_names(source)) is not None:
         # 0, 1, 2 is what pandas calls columns that nobody named.
-        return None if frame[0] == list(range(len(frame[0]))) else frame[0]
+        return None if names == list(range(len(names))) else names
     name = getattr(source, "name", None)
     return [name] if isinstance(name, str) and name else None
 
@@ -131,6 +131,8 @@ def extremes(values: Array) -> tuple[float, float]:
     if values.size <= _FEW:
         # A reduction takes longer to set up than a search does to finish.
         return float(values.item(values.argmin())), float(values.item(values.argmax()))
+    if values.ndim == 2 and values.flags.f_contiguous:
+        values = values.T.reshape(-1)
     if values.size < 4 * _CACHED:
         return float(values.min()), float(values.max())
     blocks = spans(len(values), max(1, _CACHED * len(values) // values.size), most=1 << 30)

@@ -45,6 +45,12 @@ def unpack(source: Any) -> Unpacked:
         return _from_array((tensor.float() if narrow else tensor).numpy())
     if library == "scipy":
         return _from_array(source.toarray())
+    if library == "pandas" and getattr(source, "ndim", 1) == 2:
+        dtype, *others = set(source.dtypes.to_numpy()) or [None]
+        # Taking a wide table apart costs more than most metrics do.
+        if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not others:
+            matrix = source.to_numpy()
+            return _from_array(matrix[:, 0] if matrix.shape[1] == 1 else matrix)
     if (columns := split_frame(source)) is not None:
         return side_by_side([unpack(column) for column in columns[1]])
     if library in _SERIES_READERS:
@@ -56,16 +62,24 @@ def unpack(source: Any) -> Unpacked:
     return _from_array(np.asarray(source))
 
 
-def split_frame(source: Any) -> tuple[list[Any], list[Any]] | None:
-    """Give the names and columns of a pandas, Polars or Arrow table; None for anything else."""
+def column_names(source: Any) -> list[Any] | None:
+    """Give the names in a pandas, Polars or Arrow table; None for anything else."""
     library = library_of(source)
     if library == "pandas" and getattr(source, "ndim", 1) == 2:
-        return list(source.columns), [series for _, series in source.items()]
+        return source.columns.tolist()
     if library == "polars" and hasattr(source, "get_columns"):
-        return source.columns, source.get_columns()
-    if library == "pyarrow" and hasattr(source, "column_names"):
-        return source.column_names, source.columns
-    return None
+        return source.columns
+    return getattr(source, "column_names", None) if library == "pyarrow" else None
+
+
+def split_frame(source: Any) -> tuple[list[Any], list[Any]] | None:
+    """Give the names and columns of a pandas, Polars or Arrow table; None for anything else."""
+    if (names := column_names(source)) is None:
+        return None
+    library = library_of(source)
+    if library == "pandas":
+        return names, [series for _, series in source.items()]
+    return names, source.get_columns() if library == "polars" else source.columns
 
 
 def side_by_side(parts: list[Unpacked]) -> Unpacked:

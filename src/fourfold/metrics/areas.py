@@ -10,8 +10,15 @@ from fourfold.catalog import Metric, counts, scores
 from fourfold.errors import InputError, listed, option
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.threads import in_parallel, spans, thread_count
-from fourfold.metrics.arguments import check_choice, check_pos_label, chosen_labels, is_real, refuse
+from fourfold.kernels.threads import in_parallel, thread_count
+from fourfold.metrics.arguments import (
+    check_choice,
+    check_pos_label,
+    chosen_labels,
+    is_real,
+    refuse,
+    transposed,
+)
 from fourfold.metrics.averaging import check_positive, mean_of
 from fourfold.metrics.notices import warn, warn_misleading, warn_undefined
 from fourfold.metrics.scored import Scored, rank, ranked_as_they_stand, read_scored, usual_positive
@@ -69,7 +76,7 @@ class _Area:
 
     def by_column(self, rows: Rows, weight_for: Any) -> Ranked:
         """Add up the term for each column, under the weights that `weight_for` gives it."""
-        score, alone = _transposed(rows.score), rows.columns >= 2 * thread_count()
+        score, alone = transposed(rows.score), rows.columns >= 2 * thread_count()
 
         def one(j: int) -> Ranked:
             truth = rows.truth == j if rows.truth.ndim == 1 else rows.truth[:, j].copy()
@@ -79,16 +86,6 @@ class _Area:
         columns = range(rows.columns)
         found = in_parallel(one, columns) if len(rows) > _WORTH_SHARING else list(map(one, columns))
         return Ranked(*np.array(found).T)
-
-
-def _transposed(score: Array) -> Array:
-    """Turn a wide matrix in one pass over memory, where picking out columns would take one each."""
-    if score.shape[1] < 5 or score.flags.f_contiguous:
-        return score.T
-    out = np.empty(score.shape[::-1], score.dtype)
-    blocks = spans(len(score), max(_WORTH_SHARING * 4 // score.shape[1], 64), most=1 << 30)
-    in_parallel(lambda part: np.copyto(out[:, part], score[part].T), blocks)
-    return out
 
 
 def _whole(metric: Metric) -> _Area:

@@ -1,12 +1,18 @@
 """Distances between all pairs of points."""
 
+from math import prod
 from typing import Any
 
 from fourfold.distance.pairwise import all_pairs
 from fourfold.errors import InputError, counted
 from fourfold.inputs.columns import refuse_infinite
 from fourfold.inputs.containers import Array
-from fourfold.metrics.arguments import array, check_flag, refuse
+from fourfold.metrics.arguments import array, check_flag, is_sparse, refuse
+
+
+def _dense_if_small(points: Any) -> Any:
+    """Spare a few points the fixed cost of sparse products."""
+    return points.toarray() if is_sparse(points) and prod(points.shape) <= 1 << 14 else points
 
 
 def euclidean_distances(
@@ -36,7 +42,9 @@ def euclidean_distances(
     check_flag("squared", squared)
     if X is None:
         refuse("X", "a matrix with a row for each point", X)
-    distances = all_pairs(X, Y, squared=squared, by_name=False)
+    first = _dense_if_small(X)
+    second = first if Y is X else _dense_if_small(Y)
+    distances = all_pairs(first, second, squared=squared, by_name=False)
     for name, norms, size in zip(
         "XY", (X_norm_squared, Y_norm_squared), distances.shape, strict=True
     ):

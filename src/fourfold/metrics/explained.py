@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.catalog import Metric, quantities, skill
+from fourfold.inputs.columns import refuse_infinite
 from fourfold.metrics.arguments import check_flag, real
 from fourfold.metrics.deviances import read_for_power
 from fourfold.metrics.notices import warn_misleading, warn_undefined
@@ -18,7 +19,8 @@ _JOINS = (*JOINS, "variance_weighted")
 
 def _too_few(outputs: Outputs) -> bool:
     if few := len(outputs.truth.values) < 2:
-        outputs.check()
+        refuse_infinite(outputs.truth)
+        refuse_infinite(outputs.prediction)
         warn_undefined("The score is undefined on a single row. It is NaN.")
     return few
 

@@ -1,6 +1,6 @@
 """True and predicted quantities of one or several outputs, and the option `multioutput`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf, isfinite
 from typing import Any
@@ -11,18 +11,19 @@ from fourfold.errors import InputError, counted, listed
 from fourfold.inputs.columns import Column, numbers, refuse_infinite, weights
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.metrics.arguments import aligned, array, counting, refuse
+from fourfold.kernels.threads import in_parallel, spans
+from fourfold.metrics.arguments import aligned, array, counting, refuse, transposed
 from fourfold.metrics.averaging import mean_of
 from fourfold.metrics.notices import ArgumentError
 from fourfold.summaries.base import Term
-from fourfold.summaries.means import Means, Moments
+from fourfold.summaries.means import BLOCK, Means, Moments
 from fourfold.summaries.whole_rows import Fitted
 
 JOINS = ("uniform_average", "raw_values")
 Range = Callable[[Column, Column], None]
 
-# Shorter outputs are laid end to end and summarised in one call.
-_WORTH_A_CALL = 1 << 12
+# Shorter outputs are fitted together, as groups.
+_WORTH_A_CALL = 256
 
 
 @dataclass(slots=True)
@@ -62,23 +63,43 @@ class Outputs:
         rows = self.rows
         if rows.truth.ndim == 1:
             return kind.build(rows, *term).numbers()
-        if len(rows) < _WORTH_A_CALL:
-            cuts = np.arange(rows.columns + 1) * len(rows)
-            return kind.of_runs(self._end_to_end(), cuts, *term).view()
-        parts: list[Any] = [kind.build(column, *term) for column in self._columns()]
-        return kind.joined(parts).view()
+
+        def summarise(part: slice) -> Any:
+            weight = None if rows.weight is None else rows.weight[part]
+            block = _end_to_end(rows.truth[part].T, rows.prediction[part].T, weight)
+            cuts = np.arange(rows.columns + 1) * (part.stop - part.start)
+            return kind.of_runs(block, cuts, *term)
+
+        # A block of rows is turned within the cache, where a whole column would not be.
+        # Tables that are stored by column need no turning.
+        size = BLOCK // 4 if rows.truth.flags.f_contiguous else max(BLOCK // 2 // rows.columns, 64)
+        parts = in_parallel(summarise, spans(len(rows), size, most=1 << 30))
+        summary = parts[0]
+        if len(parts) > 1:
+            owner = np.tile(np.arange(rows.columns), len(parts))
+            summary = kind.joined(parts).pooled(owner, rows.columns)
+        # Before any formula runs, since on arrays NumPy would warn first.
+        self.is_finite(summary.sums)
+        return summary.view()
 
     def fitted(self, term: Term) -> Any:
         """Give the value of a term that takes all rows: a float, or one for each output."""
         rows = self.rows
         if rows.truth.ndim == 1:
             return Fitted.build(rows, term).value.item()
-        if len(rows) < _WORTH_A_CALL // 16 < len(rows) * rows.columns // 8:
-            group = np.arange(rows.columns).repeat(len(rows))
-            return Fitted.build(
-                self._end_to_end().but(group=group, groups=rows.columns), term
-            ).value
-        return np.concatenate([Fitted.build(column, term).value for column in self._columns()])
+        truths, predictions = transposed(rows.truth), transposed(rows.prediction)
+        width = BLOCK // 4 // len(rows) if len(rows) < _WORTH_A_CALL and rows.columns > 8 else 1
+
+        def fit(start: int) -> Array:
+            part = slice(start, start + width)
+            some = _end_to_end(truths[part], predictions[part], rows.weight)
+            if (outputs := len(some) // len(rows)) > 1:
+                some = some.but(group=np.arange(outputs).repeat(len(rows)), groups=outputs)
+            return Fitted.build(some, term).value
+
+        starts = range(0, rows.columns, width)
+        shared = rows.truth.size > BLOCK
+        return np.concatenate(in_parallel(fit, starts) if shared else list(map(fit, starts)))
 
     def loss(self, values: Any) -> Any:
         """Check and join the outputs' losses. With good input, only overflow spoils one."""
@@ -100,15 +121,11 @@ class Outputs:
         by_spread = how == "variance_weighted" and spread.any()
         return _weighted(values, spread) if by_spread else mean_of(values)
 
-    def _end_to_end(self) -> Rows:
-        rows = self.rows
-        weight = None if rows.weight is None else np.tile(rows.weight, rows.columns)
-        return Rows(rows.truth.ravel("F"), rows.prediction.ravel("F"), weight=weight)
 
-    def _columns(self) -> Iterator[Rows]:
-        rows = self.rows
-        for truth, prediction in zip(rows.truth.T, rows.prediction.T, strict=True):
-            yield Rows(truth.copy(), prediction.copy(), weight=rows.weight)
+def _end_to_end(truths: Array, predictions: Array, weight: Array | None) -> Rows:
+    """Make one output of several, which are given as the rows of two matrices."""
+    repeated = None if weight is None else np.tile(weight, len(truths))
+    return Rows(truths.ravel(), predictions.ravel(), weight=repeated)
 
 
 @np.errstate(invalid="ignore")
@@ -139,8 +156,8 @@ def read_outputs(
     outputs = Outputs(truth, prediction, rows, multioutput, check_range)
     if weight is not None:
         outputs.rows = counting(rows)
-    # Rows that are left out cannot spoil the result, and on arrays NumPy would warn first.
-    if outputs.rows is not rows or rows.truth.ndim == 2:
+    # Rows that are left out cannot spoil the result.
+    if outputs.rows is not rows:
         outputs.check()
     return outputs
 

@@ -81,9 +81,10 @@ def metric_at_thresholds(
     scored = read_scored(y_true, y_score, sample_weight)
     check_vector(scored.truth)
     scored.check_one_column()
-    function, options = metric_func, metric_params or {}
-    if isinstance(function, partial) and not function.args:
-        function, options = function.func, function.keywords | options
+    function: Callable[..., Any] = metric_func
+    options = metric_params or {}
+    if isinstance(metric_func, partial) and not metric_func.args:
+        function, options = metric_func.func, metric_func.keywords | options
     if function in _FROM_COUNTS and "sample_weight" not in options:
         coded = labels_in(scored.truth)
         if classes_of(coded) in ([0, 1], [0], [1]):
