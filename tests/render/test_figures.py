@@ -122,6 +122,14 @@ def test_every_figure_is_valid_plotly_and_survives_pickling(rows):
     assert seen >= {*wanted.split(), "differences", "residuals", "segments", "classes"}
 
 
+@pytest.mark.parametrize("keywords", [{"y_score": "p"}, {"y_score": "z", "logits": True}])
+def test_counts_stay_exact_when_scores_are_rounded_to_a_grid(rows, keywords):
+    report = ff.evaluate("y", data=rows, resolution=1 / 16, **keywords)
+    (stops,) = drawn_from(report.result).stops.values()
+    assert len(stops["tp"]) > 10
+    assert list(stops["tp"]) == [(rows["p"][rows["y"]] >= x).sum() for x in stops["threshold"]]
+
+
 def test_a_missing_figure_lists_those_there_are():
     with pytest.raises(ff.InputError, match=r'no figure called "roc"\. It has "confusion"'):
         ff.evaluate([0, 1], [0, 1]).plot("roc")

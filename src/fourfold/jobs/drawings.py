@@ -84,7 +84,10 @@ class Drawings:
         return found
 
     def _curve(self, sweep: Sweep, each: int, banded: bool) -> Table:
-        cuts = np.union1d(round_cuts(landmarks(sweep.ranking, each)), self._cut or [])
+        marks = landmarks(sweep.ranking, each)
+        cuts = marks
+        if not self._settings.resolution:
+            cuts = np.union1d(round_cuts(marks), [] if self._cut is None else self._cut)
         points = Sweep(sweep.ranking).at(cuts[::-1])
         flagged = points.counts.flagged
         new = np.diff(flagged, prepend=0) > 0
@@ -147,19 +150,29 @@ class Drawings:
         """Each model's counts, mean costs and main metrics at the slider's rising thresholds."""
         if not self._swept:
             return {}
-        threshold, marks = self._task.threshold, np.unique(self._shown(self._marks))
-        shown = np.union1d(round_cuts(marks), self._edges(100))
-        if self._task.probabilities:
-            shown = shown[(shown >= 0) & (shown <= 1)]
-        shown = np.union1d(shown, [] if threshold is None else threshold)[::-1]
-        shown = shown[np.isfinite(shown)]
-        cuts = logit(shown.clip(0, 1)) if self._settings.logits else shown.copy()
-        cuts[shown == threshold] = self._cut or 0.0
+        threshold, (shown, cuts) = self._task.threshold, self._thresholds()
+        if threshold is not None:
+            shown, cuts = np.r_[threshold, shown], np.r_[self._cut, cuts]
+        shown, first = np.unique(shown, return_index=True)
+        finite = np.isfinite(shown)
+        shown, cuts = shown[finite][::-1], cuts[first][finite][::-1]
+        if not shown.size:
+            return {}
         if self._problem.cost_columns:
             rankings = [sweep.ranking for sweep in self._swept.values()]
             wanted = spaced_out(rankings, cuts, int((shown == threshold).argmax()))
             shown, cuts = shown[wanted], cuts[wanted]
         return {name: self._at_stops(shown, one.at(cuts)) for name, one in self._swept.items()}
+
+    def _thresholds(self) -> tuple[Array, Array]:
+        """Give thresholds for the slider, as they are shown and on the scale of the scores."""
+        if self._settings.resolution:
+            # Scores were rounded down to a grid, so counts are exact only on that grid.
+            return self._shown(self._marks), self._marks
+        shown = np.r_[round_cuts(np.unique(self._shown(self._marks))), self._edges(100)]
+        if self._task.probabilities:
+            shown = shown[(shown >= 0) & (shown <= 1)]
+        return shown, logit(shown) if self._settings.logits else shown
 
     def _at_stops(self, shown: Array, points: Points) -> Table:
         table = {"threshold": shown} | self._measured(points.counts, _AT_STOPS)
@@ -204,8 +217,9 @@ class Drawings:
             else:
                 continue
             # The mean of a nearly empty bin would be a row's own score.
-            mean = table["mean_probability"]
-            mean = np.where(table["count"] < FEWEST_ROWS, mean.round(2), mean)
+            mean, weight = table["mean_probability"], kept.rows().weight if kept.has_rows else None
+            heaviest = 1 if weight is None else weight.max() * self._problem.unit
+            mean = np.where(table["count"] < FEWEST_ROWS * heaviest, mean.round(2), mean)
             found[name] = table | {"mean_probability": mean}
         return found
 

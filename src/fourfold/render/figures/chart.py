@@ -81,12 +81,13 @@ class Chart(NamedTuple):
         """Give the chart as a figure that stands alone."""
         from plotly.graph_objects import Figure
 
-        height = self.layout.get("height", 400) + 70
+        height = self.layout.get("height", 400) + 50
         title = {"text": as_typed(self.title), "x": 0.01, "y": 1 - 14 / height, "yanchor": "top"}
         alone = {
             "template": {"layout": THEME},
             "title": title | {"font": {"color": INK}},
-            "margin": {"t": 80},
+            "margin": {"t": 50},
+            "legend": {"orientation": "v", "x": 1.02, "y": 1, "yanchor": "top"},
             "height": height,
         }
         return Figure({"data": self.data, "layout": self.layout | alone})

@@ -104,13 +104,14 @@ def _heatmap(z: Array, **more: Any) -> Spec:
 
 
 def _numbers(counts: Array, shares: Array) -> list[Spec]:
+    size = 13 if counts.shape[1] <= 6 else 10
     return [
         {
             "x": x,
             "y": y,
             "text": cell(counts[y, x]),
             "showarrow": False,
-            "font": {"color": PAPER if share > 0.62 else INK if share else MUTED},
+            "font": {"color": PAPER if share > 0.62 else INK if share else MUTED, "size": size},
         }
         for (y, x), share in np.ndenumerate(shares)
     ]

@@ -25,6 +25,8 @@ def shortener(paths: Iterable[os.PathLike[str] | str]) -> Callable[[Any], Any]:
     levels = zip(*(path.parent.parts for path in whole.values()), strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     short = {name: str(Path(*path.parts[shared:])) for name, path in whole.items()}
+    # Messages spell a name with control codes as `ascii` does.
+    short |= {ascii(name): text for name, text in short.items() if not name.isprintable()}
     pattern = re.compile("|".join(map(re.escape, sorted(short, key=len, reverse=True))))
 
     def shorten(value: Any) -> Any:

@@ -172,7 +172,7 @@ def cards(result: Result, listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
         ruled = [rule.split()[0] for rule in _rules(result)]
         first = names[:1] * (result.job in ("threshold", "compare") or "slices" in result.tables)
         usual = _HEADLINE.split() if result.task == "binary" else []
-        several = ["roc_auc", "log_loss"] * (result.task != "binary")
+        several = ["precision_micro", "recall_micro", "roc_auc", "log_loss"]
         names = [*first, *ruled, *usual, *names[:2], "f1_macro", *several, "mcc", *names]
     by_name = {entry["name"]: entry for entry in listed}
     chosen = [by_name[name] for name in dict.fromkeys(names) if name in by_name][:_MOST_CARDS]
@@ -224,8 +224,10 @@ def methods(result: Result) -> Iterable[str]:
         yield f"Differences are paired{by}. Holm's method corrects for the number of models."
     if "slices" in result.tables and "flagged" in result.table("slices"):
         yield "Each slice is tested against the rest, allowing for the number of slices."
+    if "resolution" in settings:
+        yield f"Figures use scores rounded to a resolution of {settings['resolution']:g}."
     if result.problem.task.scores:
         yield (
-            "Curves run through exact counts at up to a few hundred round thresholds. Their bands "
+            "Curves run through exact counts at up to a few hundred thresholds. Their bands "
             "span the intervals of each point, not of the curve as a whole."
         )
