@@ -77,6 +77,7 @@ def test_fractional_predictions_of_two_classes_are_scores(run):
         ("y,p_b,p_a,p_c\na,.1,.8,.1\nb,.8,.1,.1\n", "", 1),
         ('y,probs\n0,"[0.8, 0.1, 0.1]"\n2,"[0.1, 0.1, 0.8]"\n', "", 1),
         ("label,prediction,score\n0,0,0.9\n1,1,0.8\n", "", 1),
+        ("label,prediction,score\na,a,12\nb,b,80\nc,c,33\n", "", 1),
     ],
 )
 def test_files_as_people_type_them(run, text, flags, accuracy):

@@ -200,6 +200,11 @@ def test_the_threshold_includes_its_own_value():
     assert ff.evaluate([1, 0], y_score=[0.3, 0.29], threshold=0.3)["accuracy"].value == 1
 
 
+def test_a_list_of_labels_beside_a_table_is_not_taken_for_names():
+    report = ff.evaluate(["a", "b", "a"], "p", data={"p": ["a", "b", "b"], "a": [1, 2, 3]})
+    assert report["accuracy"].value == approx(2 / 3)
+
+
 def test_sums_of_squares():
     assert "same in every row" in ff.evaluate([0.1] * 3, [0.2] * 3)["r2"].reason
     y = np.tile(np.array([[102.5, 102.5], [100.5, 100.5]], "f4"), (500_000, 1))

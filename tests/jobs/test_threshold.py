@@ -127,7 +127,7 @@ def test_flagging_nobody_prevalence_and_logits():
     logits = np.log(s / (1 - s))
     tuned = ff.tune_threshold(y, y_score=logits, logits=True, cost_fn=10, prevalence=0.05)
     assert tuned.threshold == approx(restated.threshold)
-    for cut in np.sort(logits)[::25]:
+    for cut in np.random.default_rng(0).normal(0, 4, 20):
         chosen = ff.tune_threshold(
             [0, 1], y_score=[cut - 1, cut], logits=True, maximize="f1", interval=None
         )

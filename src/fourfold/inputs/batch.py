@@ -18,7 +18,7 @@ from fourfold.inputs.columns import (
 from fourfold.inputs.containers import Array
 from fourfold.inputs.given import Given
 from fourfold.inputs.labels import Coded, encode, is_whole
-from fourfold.inputs.rows import Rows, logit
+from fourfold.inputs.rows import Rows, least_logit
 from fourfold.inputs.score_names import column_order, stems
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.slices import Slices, dense_codes, read_slices
@@ -73,9 +73,10 @@ def predicted_from(score: Array, threshold: float | None, logits: bool) -> Array
         blocks = spans(len(score), 1 << 13, most=1 << 30)
         in_parallel(lambda part: out.__setitem__(part, score[part].argmax(axis=1)), blocks)
         return out
-    if logits and threshold > 1:
-        return np.zeros(score.shape, np.bool_)
-    cut, flags = np.float64(logit(threshold) if logits else threshold), np.empty(score.shape, bool)
+    cut, flags = (
+        np.float64(least_logit(threshold) if logits else threshold),
+        np.empty(score.shape, bool),
+    )
     in_parallel(lambda part: np.greater_equal(score[part], cut, out=flags[part]), spans(len(score)))
     return flags
 

@@ -94,7 +94,7 @@ def read_family(
     if not fractional:
         return family, given, ()
     columns_of_scores = not matrix and fractional[0].values.ndim == 2
-    if not (told or matrix or columns_of_scores or _two_valued(truth)):
+    if not (told or matrix or columns_of_scores or two_valued(truth)):
         if is_text(truth) and not _mostly_numbers(truth):
             raise _scores_as_predictions(fractional[0])
         return "regression", given, ()
@@ -143,7 +143,8 @@ def _within_unit(source: Column) -> bool:
     return not ((values < 0) | (values > 1)).any()
 
 
-def _two_valued(source: Column) -> bool:
+def two_valued(source: Column) -> bool:
+    """Tell whether a vector holds exactly two values, missing ones aside."""
     if source.values.dtype.kind == "b":
         return True
     gap = missing_rows(source)

@@ -1,6 +1,7 @@
 """Rows in the form that summaries are built from: checked, coded and of one task."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -179,6 +180,7 @@ def logit(probability: Any) -> Any:
         return np.log(np.divide(probability, np.subtract(1, probability)))
 
 
+@lru_cache(maxsize=128)
 def least_logit(probability: float) -> float:
     """Give the least logit whose sigmoid reaches a probability; `logit` can miss it by a digit."""
     if not 0 < probability <= 1:

@@ -172,6 +172,9 @@ def expand(value: Any, keyword: str, frame: Frame) -> Any:
         return value
     if not all(isinstance(item, str) for item in items):
         return value
+    if keyword not in ("y_score", "find_errors") and len(items) > max(len(set(items)), 2):
+        # Names do not repeat, so these are labels.
+        return value
     names = []
     for item in items:
         found = [item] if item in frame.names else []

@@ -11,8 +11,8 @@ from fourfold.catalog import Measure, find, resolve
 from fourfold.catalog.definition import is_built_in
 from fourfold.errors import InputError, Note, counted, listed, option
 from fourfold.inputs.batch import Batch, read_batch
-from fourfold.inputs.columns import check_aligned
-from fourfold.inputs.given import Given, complete_rows, is_text, read_family
+from fourfold.inputs.columns import Column, check_aligned
+from fourfold.inputs.given import Given, complete_rows, is_text, read_family, two_valued
 from fourfold.inputs.labels import in_order
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.score_names import column_order, match_columns
@@ -156,24 +156,27 @@ def read_roles(
     given: Given, settings: Settings, asked: str | None, guessed: bool, guess_scores: bool
 ) -> tuple[str, Given, tuple[Note, ...]]:
     """Tell the family of the task, and which columns serve as predictions and as scores."""
-    if guessed and given.predictions and given.scores:
-        given = _without_unsuitable_scores(given, settings, asked)
-    return read_family(given, settings, asked, guess_scores)
-
-
-def _without_unsuitable_scores(given: Given, settings: Settings, asked: str | None) -> Given:
-    """Drop a column that is called like a score, but sits beside quantities or is a confidence."""
-    without, score = replace(given, scores=[]), given.scores[0]
-    family, alone, _ = read_family(without, settings, asked, guess_scores=True)
+    if not (guessed and given.predictions and given.scores):
+        return read_family(given, settings, asked, guess_scores)
+    score = given.scores[0]
+    family, alone, _ = read_family(replace(given, scores=[]), settings, asked, guess_scores=True)
     if alone.scores:
         raise InputError(
             f"Both {alone.scores[0].name} and {score.name} could be the score. Choose with "
             f"{option('y_score')}."
         )
-    confident = (
-        score.values.ndim == 1 and not is_text(score) and 0.5 <= score.ends[0] <= score.ends[1] <= 1
-    )
-    return without if family == "regression" or confident else given
+    if family != "regression" and _can_be_score(score, given.truth):
+        return read_family(given, settings, asked, guess_scores)
+    message = f"{score.name} does not look like a class's score, so it is not used."
+    return family, alone, (Note("scores_unused", f"{message} {option('y_score')} insists on it."),)
+
+
+def _can_be_score(score: Column, truth: Column) -> bool:
+    """Rule out text, a confidence in the predicted label, and one raw score for many classes."""
+    if score.values.ndim == 2 or is_text(score) or score.categories is not None:
+        return not is_text(score)
+    low, high = score.ends
+    return not low >= 0.5 if low >= 0 and high <= 1 else two_valued(truth) or low != low
 
 
 def pose(
