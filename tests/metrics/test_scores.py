@@ -112,6 +112,8 @@ def test_a_matrix_of_labels(name, rng, rows, wrap):
         rng, rng.integers(2, size=(rows, width)), np.eye(width)[rng.integers(width, size=rows)]
     )
     options = some_of(rng, **OPTIONS[name]) | {"sample_weight": weights_for(rng, rows)}
+    # scikit-learn divides by zero if no row that counts has a label.
+    assume(name != "d2_log_loss_score" or np.average(y.sum(1), weights=options["sample_weight"]))
     agree(name, wrap(y), wrap(rng.multinomial(8, [1 / width] * width, rows) / 8), **options)
 
 
@@ -133,7 +135,7 @@ def test_many_classes_on_all_threads():
     agree("roc_auc_score", y, score, multi_class="ovr", average=None, compiled=True)
 
 
-@pytest.mark.parametrize("name", ["roc_auc_score", "average_precision_score"])
+@pytest.mark.parametrize("name", ["roc_auc_score", "average_precision_score", "det_curve"])
 @pytest.mark.parametrize("y", [[0, 1, 1], [1, 1, 1], [0, 0, 0], [1, 2, 2], [-1, 1, -1], [0, 1, 2]])
 @pytest.mark.parametrize("score", [[0.4, 0.2, 0.6], [0.0, 1.0, 0.0], [0.4, np.nan, 0.6]])
 def test_plain_arrays_are_checked_while_they_are_sorted(name, y, score):

@@ -111,3 +111,15 @@ def among_first(scores: Array, truth: Array, k: int, out: Array) -> None:
         for j in range(scores.shape[1]):
             ahead += int((scores[i, j] > own) | ((scores[i, j] == own) & (j > truth[i])))
         out[i] = ahead < k
+
+
+@kernel
+def gap_from_one(scores: Array) -> float:
+    """Give the greatest distance between 1 and the sum of a row; infinity if a sum is NaN."""
+    worst = 0.0
+    for i in range(scores.shape[0]):
+        total = 0.0
+        for j in range(scores.shape[1]):
+            total += np.float64(scores[i, j])
+        worst = max(worst, abs(total - 1) if total == total else np.inf)
+    return worst

@@ -14,7 +14,7 @@ from fourfold.kernels.curves import ALL_POINTS, CORNERS, RISES, thin, trapezoids
 from fourfold.kernels.threads import in_parallel, spans
 from fourfold.metrics.arguments import aligned, array, check_flag, check_vector
 from fourfold.metrics.notices import warn, warn_misleading, warn_undefined
-from fourfold.metrics.scored import Scored, positive_rows, read_scored
+from fourfold.metrics.scored import Scored, positive_rows, ranked_as_they_stand, read_scored
 from fourfold.metrics.targets import classes_of, labels_in
 from fourfold.summaries.confusion import Counts
 from fourfold.summaries.sweep import every_step
@@ -41,7 +41,9 @@ class Points(NamedTuple):
 
 def _sweep(
     y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any
-) -> tuple[Array, Counts, Scored, list[Any]]:
+) -> tuple[Array, Counts, Scored | None, list[Any]]:
+    if pos_label is None and (ranking := ranked_as_they_stand(y_true, y_score, sample_weight)):
+        return *every_step(ranking), None, [0, 1]
     scored = read_scored(y_true, y_score, sample_weight)
     coded = labels_in(scored.truth)
     classes = classes_of(coded)
@@ -56,10 +58,10 @@ def _thinned(thresholds: Array, outcomes: Counts, keep: int) -> tuple[Array, Arr
     return out[0, :size], out[1, :size], out[2, :size]
 
 
-def as_scores(thresholds: Array, scored: Scored, y_score: Any) -> Array:
+def as_scores(thresholds: Array, scored: Scored | None, y_score: Any) -> Array:
     """Give thresholds the type of the scores that they came from."""
     dtype = getattr(y_score, "dtype", None)
-    if not isinstance(dtype, np.dtype) or dtype.kind == "O":
+    if scored and (not isinstance(dtype, np.dtype) or dtype.kind == "O"):
         read = scored.source
         dtype = read.values.dtype if read.categories is None else scored.score.dtype
         dtype = np.dtype(np.int64) if dtype.kind == "u" else dtype

@@ -9,6 +9,7 @@ from fourfold.inputs.columns import Column
 from fourfold.inputs.containers import Array
 from fourfold.inputs.labels import Coded, in_order, is_whole
 from fourfold.inputs.rows import Rows
+from fourfold.kernels.losses import gap_from_one
 from fourfold.kernels.threads import in_parallel, spans
 from fourfold.metrics.arguments import (
     aligned,
@@ -94,11 +95,8 @@ class Scored(NamedTuple):
 
     def gap_from_one(self) -> float:
         """Give the greatest distance between 1 and the sum of a row of scores."""
-
-        def gap(part: slice) -> float:
-            return np.abs(np.einsum("ij->i", self.score[part], dtype=np.float64) - 1).max()
-
-        return np.max(in_parallel(gap, spans(len(self.score), 1 << 13, most=1 << 30)))
+        parts = spans(len(self.score), 1 << 14)
+        return max(in_parallel(lambda part: gap_from_one(self.score[part]), parts))
 
 
 def read_scored(
