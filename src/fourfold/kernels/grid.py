@@ -9,10 +9,14 @@ from fourfold.kernels.compiler import kernel, step
 
 Array = NDArray[Any]
 
+_RUN = 1024
+
 
 @step
-def _bin_of(value: float, start: float, bins_per_unit: float, bins: int) -> np.uint64:
-    return np.uint64(min(max((value - start) * bins_per_unit, 0.0), bins - 1.0))
+def _bin_of(value: float, start: float, bins_per_unit: float, bins: int) -> np.uint32:
+    place = (value - start) * bins_per_unit
+    place = place if place > 0.0 else 0.0
+    return np.uint32(np.int32(place if place < bins - 1.0 else bins - 1.0))
 
 
 @kernel
@@ -27,9 +31,16 @@ def count_residuals(
     height, width = table.shape[0] - 2, table.shape[1]
     left, right, bottom, top = ranges
     across, up = width / (right - left), height / (top - bottom)
-    for i in range(truth.size):
-        residual, w = truth[i] - prediction[i], 1.0 if weight is None else weight[i]
-        column = _bin_of(prediction[i], left, across, width)
-        table[_bin_of(residual, bottom, up, height), column] += w
-        table[height, column] += w * residual
-        table[height + 1, column] += 1.0
+    # Bins are found in a loop of their own, which can use SIMD.
+    columns, lines = np.empty(_RUN, np.uint32), np.empty(_RUN, np.uint32)
+    sums, sizes = table[height], table[height + 1]
+    for start in range(0, truth.size, _RUN):
+        true, predicted = truth[start : start + _RUN], prediction[start : start + _RUN]
+        for i in range(true.size):
+            columns[i] = _bin_of(predicted[i], left, across, width)
+            lines[i] = _bin_of(true[i] - predicted[i], bottom, up, height)
+        for i in range(true.size):
+            column, w = columns[i], 1.0 if weight is None else weight[start + i]
+            table[lines[i], column] += w
+            sums[column] += w * (true[i] - predicted[i])
+            sizes[column] += 1.0
