@@ -11,7 +11,7 @@ from fourfold.errors import InputError, option
 from fourfold.inputs.rows import Rows
 from fourfold.summaries.base import quotient
 from fourfold.summaries.means import Averages, Means
-from fourfold.summaries.rank_sums import Ranked, greatest
+from fourfold.summaries.rank_sums import Ranked, greatest, top_heavy
 from fourfold.summaries.ranking import Ranking, Steps
 
 Range = tuple[float, float] | None
@@ -118,6 +118,7 @@ def partial_auc(
     return _with_both_classes(r, _scaled_area(r.total, fpr_range, tpr_range, standardize))
 
 
+@top_heavy
 def _precision_at_each_positive(s: Steps) -> Any:
     return s.new_tp * quotient(s.tp, s.tp + s.fp)
 
@@ -137,6 +138,7 @@ def average_precision(r: Ranked) -> Any:
     return ratio(r.total, r.positives, undefined=NO_POSITIVES)
 
 
+@top_heavy
 def _integral_of_precision(s: Steps) -> Any:
     """Integrate precision while TP and FP grow in proportion through this step."""
     new, tp_before = s.new_tp + s.new_fp, s.tp - s.new_tp

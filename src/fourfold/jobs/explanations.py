@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from fourfold.catalog import Metric, all_metrics, find
-from fourfold.catalog.definition import normalised, settings_of
+from fourfold.catalog.definition import named, normalised, settings_of
 from fourfold.errors import figure
 from fourfold.jobs.counts import from_counts
 from fourfold.jobs.evaluate import evaluate
@@ -98,7 +98,7 @@ def _worked(entry: Metric) -> str:
         data = {name.upper(): count for name, count in data.items()}
         known = data | settings | {"β": settings.get("beta")}
         working = re.sub(r"[A-Za-z_]+|β", lambda word: _number_for(word[0], known), entry.equation)
-        working = "" if working.isdecimal() else f"{working} = "
+        working = "" if working.isdecimal() or re.search("[a-z]", working) else f"{working} = "
     else:
         data = _QUANTITIES if entry.reads == "quantities" else _CLASSES if "k" in taken else _SCORES
         report = evaluate(**data, **asked)
@@ -107,4 +107,6 @@ def _worked(entry: Metric) -> str:
 
 
 def _number_for(word: str, known: dict[str, Any]) -> str:
-    return str(known[word]) if word in known else figure(from_counts(**_COUNTS)[word].value)
+    if word in known:
+        return str(known[word])
+    return figure(from_counts(**_COUNTS)[word].value) if named(normalised(word)) else word

@@ -73,7 +73,13 @@ def rounded_down(scores: Array, steps: int) -> Array:
 
 
 def class_weights(rows: Rows, groups: int) -> Array:
-    """Give the weight of each group's negatives and positives."""
+    """Give the weight of each group's negatives and positives, then the negatives' squares."""
+    weights = _by_class(rows, groups)
+    squares = _by_class(rows.but(weight=rows.square), groups) if rows.sampled else weights
+    return np.c_[weights, squares[:, 0]]
+
+
+def _by_class(rows: Rows, groups: int) -> Array:
     if rows.group is not None:
         runs = 2 * rows.group.astype(np.int32) + rows.truth
         return rows.but(group=runs, groups=2 * groups).total().reshape(groups, 2)
@@ -150,7 +156,7 @@ class Pile:
 
     def totals(self, groups: int) -> Array:
         """Give the weight of each group's negatives and positives."""
-        return sum((class_weights(rows, groups) for rows in self.chunks), np.zeros((groups, 2)))
+        return sum((class_weights(rows, groups) for rows in self.chunks), np.zeros((groups, 3)))
 
     def sample(self, stride: int) -> Array:
         """Give about one in `stride` of the stored scores."""

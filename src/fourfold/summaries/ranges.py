@@ -25,7 +25,7 @@ class Walk:
     needs: tuple[Need, ...]
     detail: Detail
     stored: Array
-    """The weight of the negatives and positives in each of the pile's groups."""
+    """The `class_weights` of the pile's groups."""
     owner: Array
     """The group in which each of the pile's groups counts."""
     factor: Array | None = None
@@ -34,11 +34,11 @@ class Walk:
     @property
     def totals(self) -> Array:
         """The weight of the negatives and positives in each group."""
-        return self._owned(self.stored)
+        return self._owned(self.stored[:, :2])
 
     def weights(self, rows: Rows) -> Array:
         """Give what a range adds to `totals`."""
-        return self._owned(class_weights(rows, len(self.stored)))
+        return self._owned(class_weights(rows, len(self.stored))[:, :2])
 
     def _owned(self, stored: Array) -> Array:
         weighted = stored if self.factor is None else stored * self.factor[:, None]
@@ -55,7 +55,9 @@ class Walk:
         group = self.owner.astype(np.int32)[rows.group] if len(totals) > 1 else None
         rows = rows.but(group=group, groups=len(totals))
         terms = [need.term for need in self.needs if need.kind is Ranking and need.term]
-        walked = iter(_partials(rows, above, totals, terms, self.detail) if terms else ())
+        squares = self.stored[:, 2] * (1 if self.factor is None else self.factor**2)
+        known = (above, totals, np.bincount(self.owner, squares))
+        walked = iter(_partials(rows, *known, terms, self.detail) if terms else ())
         return [
             next(walked) if need.kind is Ranking else _binned(rows, totals, need)
             for need in self.needs
@@ -82,22 +84,25 @@ def walk_pile(pile: Pile, walks: Sequence[Walk]) -> list[list[Any]]:
 
 
 def _partials(
-    rows: Rows, above: Array, totals: Array, terms: list[Term], detail: Detail
+    rows: Rows, above: Array, totals: Array, squares: Array, terms: list[Term], detail: Detail
 ) -> list[Partial]:
     ranking = Ranking.build(rows)
 
     def take(stretch: Stretch) -> list[Partial]:
         lowered = stretch._replace(above=stretch.above + above[stretch.group])
-        return walk_terms(ranking, lowered, totals, terms, detail, [None] * len(terms))
+        return walk_terms(ranking, lowered, totals, squares, terms, detail, [None] * len(terms))
 
     return [_chained(some) for some in zip(*in_parallel(take, ranking.stretches()), strict=True)]
 
 
 def _chained(partials: Sequence[Partial]) -> Partial:
-    total, moments, slopes = zip(*partials, strict=True)
+    total, moments, slopes, cautious = zip(*partials, strict=True)
     if moments[0] is None:
         return Partial(np.concatenate(total))
-    return Partial(np.concatenate(total), np.concatenate(moments, axis=1), np.concatenate(slopes))
+    details = np.concatenate(moments, axis=1), np.concatenate(slopes)
+    return Partial(
+        np.concatenate(total), *details, None if cautious[0] is None else np.concatenate(cautious)
+    )
 
 
 def _sums(need: Need, ranges: Sequence[Partial], totals: Array) -> RankSums:
@@ -105,12 +110,13 @@ def _sums(need: Need, ranges: Sequence[Partial], totals: Array) -> RankSums:
     groups = len(totals)
     if groups == 1 or len(ranges) == 1:
         return combine(need.term, ranges, totals)[0]
-    total, moments, slopes = _chained(ranges)
+    total, moments, slopes, cautious = _chained(ranges)
     each = []
     for group in range(groups):
         mine = slice(group, None, groups)
         details = () if moments is None else (moments[:, mine], slopes[mine])
         partial = Partial(total[mine], *details)
+        partial = partial._replace(cautious=None if cautious is None else cautious[mine])
         each.append(combine(need.term, [partial], totals[group : group + 1])[0])
     fields = ([getattr(one, name) for one in each] for name in RankSums.__slots__)
     return RankSums(*(None if x[0] is None else np.concatenate(x) for x in fields))  # type: ignore[arg-type]

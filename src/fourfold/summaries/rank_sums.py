@@ -14,6 +14,9 @@ from fourfold.summaries.base import Detail, Smooth, Term, quotient, unbiased
 from fourfold.summaries.derivatives import differentiate
 from fourfold.summaries.ranking import Ranking, Steps, Stretch
 
+# The part of a negative that centres the misses of average precision's intervals in simulations.
+_UNSEEN = 0.3
+
 
 class Ranked(NamedTuple):
     """What a formula over ranked scores reads."""
@@ -30,6 +33,12 @@ def greatest(function: Any) -> Any:
     return function
 
 
+def top_heavy(function: Any) -> Any:
+    """Mark a term that the highest-scoring negatives weigh on, so that its sum tends to be high."""
+    function.top_heavy = True
+    return function
+
+
 class Partial(NamedTuple):
     """A term over some segments of a walk. Partials of neighbouring score ranges join."""
 
@@ -38,6 +47,7 @@ class Partial(NamedTuple):
     """As `pull_back` fills them."""
     class_slopes: Any = None
     """The slope of each segment's total in the weight of all negatives and all positives."""
+    cautious: Any = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +61,8 @@ class RankSums(Smooth):
     effect_spread: Any = None
     effects: Any = None
     """Each row's effect on the total."""
+    cautious: Any = None
+    """For a `top_heavy` term, the total had part of one more negative outranked every row."""
 
     def view(self) -> Ranked:
         return Ranked(self.total, self.weight[:, 1], self.weight[:, 0])
@@ -84,8 +96,9 @@ def sum_steps(ranking: Ranking, terms: Sequence[Term], detail: Detail) -> list[R
     """Add up several terms in one walk."""
     totals, stretches = ranking.class_totals(), ranking.stretches()
     effects = [np.empty(ranking.scores.size) if detail == Detail.INFLUENCE else None for _ in terms]
+    squares = ranking.class_totals(squared=True)[:, 0] if detail else totals[:, 0]
     walked = in_parallel(
-        lambda stretch: walk_terms(ranking, stretch, totals, terms, detail, effects), stretches
+        lambda part: walk_terms(ranking, part, totals, squares, terms, detail, effects), stretches
     )
     summaries = []
     for term, partials, local in zip(terms, zip(*walked, strict=True), effects, strict=True):
@@ -115,11 +128,16 @@ def walk_terms(
     ranking: Ranking,
     stretch: Stretch,
     totals: Array,
+    negative_squares: Array,
     terms: Sequence[Term],
     detail: Detail,
     effects: Sequence[Array | None],
 ) -> list[Partial]:
-    """Take one stretch. `totals` has each group's negatives and positives, here or elsewhere."""
+    """Take one stretch.
+
+    `totals` has the weight of each group's negatives and positives, here or elsewhere, and
+    `negative_squares` the negatives' squared weights.
+    """
     table, ends = ranking.walk(stretch, ranking.masses())
     if not detail:
         steps = steps_of(table, ends, totals[stretch.group])
@@ -131,10 +149,17 @@ def walk_terms(
         if detail == Detail.INFLUENCE:
             counts = ranking.walk(stretch, (None, 1))[0]
     steps = steps_of(table, ends, totals[stretch.group])
-    return [
-        _differentiated(term, steps, ends, squares[2:], counts[2:], stretch.segments, local)
-        for term, local in zip(terms, effects, strict=True)
-    ]
+    partials = []
+    for term, local in zip(terms, effects, strict=True):
+        one = _differentiated(term, steps, ends, squares[2:], counts[2:], stretch.segments, local)
+        if _is_marked(term, "top_heavy"):
+            unseen = _UNSEEN * quotient(negative_squares, totals[:, 0])[stretch.group]
+            unseen = unseen.repeat(np.diff(ends, prepend=0)) if ends.size > 1 else unseen
+            one = one._replace(
+                cautious=total_of(term, term(steps._replace(fp=steps.fp + unseen)), ends)
+            )
+        partials.append(one)
+    return partials
 
 
 def steps_of(table: Array, ends: Array, totals: Array) -> Steps:
@@ -145,12 +170,13 @@ def steps_of(table: Array, ends: Array, totals: Array) -> Steps:
     return Steps(table[0], table[1], table[2], table[3], positives, negatives)
 
 
-def _is_greatest(term: Term) -> bool:
-    return hasattr(term.function, "greatest")
+def _is_marked(term: Term, mark: str) -> bool:
+    """Look at the term's function, or at the one that it restates for a prevalence."""
+    return hasattr(dict(term.settings).get("term", term).function, mark)
 
 
 def _join(term: Term) -> np.ufunc:
-    return np.maximum if _is_greatest(term) else np.add
+    return np.maximum if _is_marked(term, "greatest") else np.add
 
 
 def total_of(term: Term, values: Array, ends: Array) -> Array:
@@ -177,7 +203,7 @@ def _differentiated(
         seed[tops[tops.searchsorted(ends - lengths)]] = 1
         return seed
 
-    values, slope = differentiate(term, steps, at_the_top if _is_greatest(term) else 1.0)
+    values, slope = differentiate(term, steps, at_the_top if _is_marked(term, "greatest") else 1.0)
     slopes, moments = np.empty((4, values.size)), np.empty((4, ends.size, 2))
     slopes[0], slopes[1], slopes[2], slopes[3] = slope[:4]
     pull_back(slopes, squares, counts, segments, ends, effects, moments)
@@ -195,15 +221,18 @@ def combine(term: Term, partials: Sequence[Partial], totals: Array) -> tuple[Ran
     Also gives, for each segment, the factor and the addend that make its effects final.
     """
     total = partials[0].total if len(partials) == 1 else np.concatenate([p.total for p in partials])
-    chained, peak = total.size > len(totals), _is_greatest(term)
+    chained, peak = total.size > len(totals), _is_marked(term, "greatest")
     joined = (total.max if peak else total.sum)(keepdims=True) if chained else total
     if partials[0].moments is None:
         return RankSums(joined, totals), None, None
     square, mean, spread, carried = np.concatenate([p.moments for p in partials], axis=1)
     lift = np.concatenate([p.class_slopes for p in partials])
     keep = np.ones((total.size, 1))
+    cautious = None
+    if partials[0].cautious is not None:
+        cautious = np.concatenate([p.cautious for p in partials]).reshape(len(totals), -1).sum(1)
     if not chained:
-        return RankSums(joined, totals, square, mean + lift, spread), keep, lift
+        return RankSums(joined, totals, square, mean + lift, spread, None, cautious), keep, lift
     if peak:
         keep[np.arange(total.size) != total.argmax()] = 0
     later = np.zeros(lift.shape)
@@ -212,4 +241,4 @@ def combine(term: Term, partials: Sequence[Partial], totals: Array) -> tuple[Ran
     mean, all_squares = keep * mean + lift, square.sum(axis=0, keepdims=True)
     overall = quotient((square * mean).sum(axis=0, keepdims=True), all_squares)
     spread = (keep * spread + square * (mean - overall) ** 2).sum(axis=0, keepdims=True)
-    return RankSums(joined, totals, all_squares, overall, spread), keep, lift
+    return RankSums(joined, totals, all_squares, overall, spread, None, cautious), keep, lift

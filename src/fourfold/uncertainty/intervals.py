@@ -57,6 +57,10 @@ def closed_form(
                 size = np.minimum(size, rows_seen) if capped else size
                 size = np.where(flat, rows_seen / spread.crowding, size)
             bounds = wilson(share, size, z)
+            if isinstance(summary, RankSums) and summary.cautious is not None:
+                lower = measure.formula(summary.view()._replace(total=summary.cautious))
+                size = np.where(flat, size, lower * (1 - lower) / stderr**2)
+                bounds = np.where(z < 0, wilson(lower, size, z), bounds)
         bounds = low + scale * bounds
     else:
         bounds = np.where(flat, np.nan, beside_one_limit(value, stderr, z, measure.bounds))

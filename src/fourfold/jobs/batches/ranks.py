@@ -22,7 +22,7 @@ class Ranks:
     """How to get at the piles."""
 
     totals: dict[Place, Array]
-    """The weight of the negatives and positives in each group of each pile."""
+    """The `class_weights` of each pile."""
     walker: Callable[[dict[Place, list[Walk]]], dict[Place, list[list[Any]]]]
     """Takes each pile's walks."""
     pile: Callable[[Place], Pile] | None = None
@@ -59,7 +59,7 @@ class Ranks:
         owner, factor = np.arange(len(stored)) // each * sliced, None
         if layout == "balanced":
             cell = owner * each + np.arange(len(stored)) % each
-            factor = quotient(1.0, np.bincount(cell, stored.sum(axis=1))[cell])
+            factor = quotient(1.0, np.bincount(cell, stored[:, :2].sum(axis=1))[cell])
         return Walk(tuple(needs), plan.detail, stored, owner, factor)
 
     def _stacked(self, need: Need, parts: list[Any], sliced: bool) -> Any:
