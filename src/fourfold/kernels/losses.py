@@ -87,9 +87,8 @@ def _deviances(
 def odds_against(probability: Array, positive: Array, floor: float, out: Array) -> None:
     """Give the odds against what happened, with both probabilities kept `floor` from 0 and 1."""
     for i in range(out.size):
-        yes = np.float64(probability[i])
-        no = 1 - yes
-        yes, no = min(max(yes, floor), 1 - floor), min(max(no, floor), 1 - floor)
+        p = np.float64(probability[i])
+        yes, no = min(max(p, floor), 1 - floor), min(max(1 - p, floor), 1 - floor)
         out[i] = (no if positive[i] else yes) / np.float64(yes if positive[i] else no)
 
 
