@@ -1,5 +1,7 @@
 """The ``fourfold`` command: flags in, a rendered report out."""
 
+import atexit
+import gc
 import os
 import sys
 import traceback
@@ -17,6 +19,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    if arguments is None:
+        # Imports make many objects and no garbage, and nothing needs collecting at the exit.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         sys.exit(_run(sys.argv[1:] if arguments is None else list(arguments)))
     except InputError as error:

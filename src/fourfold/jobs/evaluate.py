@@ -12,6 +12,7 @@ from fourfold.jobs.assembly import assemble
 from fourfold.jobs.frames import FileFrame, Frame, open_frame
 from fourfold.jobs.problem import Problem, prepare
 from fourfold.jobs.slicing import add_slices
+from fourfold.kernels.compiler import warm_up
 from fourfold.report import Report
 from fourfold.result import Result
 from fourfold.summaries.sweep import Kept
@@ -22,6 +23,7 @@ _COLUMNS = frozenset(("y_true", "sample_weight", "frequency", "cluster", "by", "
 
 MOST_LOADED = 1 << 24
 """Files with more cells than this in the columns that are used are read in batches."""
+_COMPILED_CELLS = 200_000
 
 
 def evaluate(
@@ -162,6 +164,8 @@ def _is_large(arguments: Arguments, frame: Frame | None, settings: Settings) -> 
     if not isinstance(frame, FileFrame):
         return False
     cells = frame.source.expected_cells(arguments.named_in(frame).to_read(settings)[0])
+    if cells > _COMPILED_CELLS:
+        warm_up()
     # Testing slices takes about as much memory again.
     return cells * (1 if arguments.by is None else 2) > MOST_LOADED
 

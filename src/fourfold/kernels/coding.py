@@ -82,7 +82,7 @@ def _low_bytes(values: Array, out: Array) -> tuple[np.int64, np.int64]:
     low = high = np.int64(values[0])
     for i in range(values.size):
         value = np.int64(values[i])
-        low, high = min(low, value), max(high, value)
+        low, high = value if value < low else low, value if value > high else high
         out[i] = value & 255
     return low, high
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial, update_wrapper
+from threading import Thread
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -24,6 +25,7 @@ class _ShortRun:
     elements_left: int
     largest_call: float
     on_compile: Callable[[], None]
+    warming: Thread | None = None
 
 
 _short_run: _ShortRun | None = None
@@ -45,6 +47,19 @@ def short_run(
         yield
     finally:
         _short_run = before
+
+
+def warm_up() -> None:
+    """In a `short_run` that is about to read many rows, load Numba on a thread meanwhile."""
+    if _short_run is not None and _short_run.warming is None:
+        _short_run.warming = Thread(target=_load_numba, name="fourfold-warm-up")
+        _short_run.warming.start()
+
+
+def _load_numba() -> None:
+    from numba.core.registry import cpu_target
+
+    cpu_target.target_context.refresh()
 
 
 class Kernel(Generic[P, R]):
@@ -78,6 +93,8 @@ class Kernel(Generic[P, R]):
         return (self._dispatcher or self._load())(*args)
 
     def _load(self) -> Any:
+        if _short_run is not None and _short_run.warming is not None:
+            _short_run.warming.join()
         import numba
         from numba.core.compiler_lock import global_compiler_lock
         from numba.extending import register_jitable

@@ -36,18 +36,25 @@ def count_pairs(
     layers, kind = (1, np.int64) if weight is None else (2, np.float64)
     size = first.size
 
-    def count(part: slice) -> tuple[int, Array]:
+    def count(first: Array, second: Array, *rest: Array | None) -> tuple[int, Array]:
         table = np.zeros((layers, groups, side, side), kind)
+        if side == 2 and weight is None and group is None:
+            return _count_flags(first, second, table), table
+        cells = np.empty(_SHORT_BLOCK, np.uint32)
+        return _count(
+            first, second, rest[0], rest[1], rest[2], side, cells, table.reshape(layers, -1)
+        ), table
+
+    def count_part(part: slice) -> tuple[int, Array]:
         rest = [None if column is None else column[part] for column in (weight, square, group)]
-        return _count(first[part], second[part], rest[0], rest[1], rest[2], table), table
+        return count(first[part], second[part], *rest)
 
     while (cells := groups * side * side) <= min(_MOST_CELLS, 16 * size + 4096) or side <= 2:
         parts = spans(size, max(1 << 17, 4 * cells))
         if len(parts) == 1:
-            table = np.zeros((layers, groups, side, side), kind)
-            bits = _count(first, second, weight, square, group, table)
+            bits, table = count(first, second, weight, square, group)
         else:
-            flags, tables = zip(*in_parallel(count, parts), strict=True)
+            flags, tables = zip(*in_parallel(count_part, parts), strict=True)
             bits, table = np.bitwise_or.reduce(flags), np.sum(tables, axis=0)
         if bits < 0:
             return None
@@ -58,34 +65,37 @@ def count_pairs(
 
 
 @kernel
+def _count_flags(first: Array, second: Array, table: Array) -> Any:
+    """Fill a 2 × 2 table. Give the values ORed together, as soon as one does not fit."""
+    bits = first_ones = second_ones = both = np.int64(0)
+    for start in range(0, first.size, _BLOCK):
+        for i in range(start, start + _BLOCK if start + _BLOCK < first.size else first.size):
+            a, b = np.int64(first[np.uint64(i)]), np.int64(second[np.uint64(i)])
+            bits |= a | b
+            first_ones += a
+            second_ones += b
+            both += a & b
+        if bits < 0 or bits > 1:
+            return bits
+    table[0, 0, 0, 0] = first.size - first_ones - second_ones + both
+    table[0, 0, 0, 1], table[0, 0, 1, 0] = second_ones - both, first_ones - both
+    table[0, 0, 1, 1] = both
+    return bits
+
+
+@kernel
 def _count(
     first: Array,
     second: Array,
     weight: Array | None,
     square: Array | None,
     group: Array | None,
+    side: int,
+    cells: Array,
     table: Array,
 ) -> Any:
-    """Add to the table. Give the values ORed together, as soon as one does not fit."""
-    side = table.shape[2]
-    totals, squares = table[0].ravel(), table[-1].ravel()
-    if side == 2 and weight is None and group is None:
-        bits = first_ones = second_ones = both = np.int64(0)
-        for start in range(0, first.size, _BLOCK):
-            left, right = first[start : start + _BLOCK], second[start : start + _BLOCK]
-            for i in range(left.size):
-                a, b = np.int64(left[i]), np.int64(right[i])
-                bits |= a | b
-                first_ones += a
-                second_ones += b
-                both += a & b
-            if bits < 0 or bits >= side:
-                return bits
-        totals[0], totals[1] = first.size - first_ones - second_ones + both, second_ones - both
-        totals[2], totals[3] = first_ones - both, both
-        return np.int64(0)
+    """As `_count_flags`, for any table, whose layers are flat."""
     # Short blocks let the next one be fetched from memory while this one is counted.
-    cells = np.empty(_SHORT_BLOCK, np.uint32)
     for start in range(0, first.size, _SHORT_BLOCK):
         size, bits = min(_SHORT_BLOCK, first.size - start), np.int64(0)
         for i in range(size):
@@ -98,9 +108,9 @@ def _count(
             return bits
         for i in range(size):
             if weight is None:
-                totals[cells[i]] += 1
+                table[0, cells[i]] += 1
             else:
                 row = np.uint64(start + i)
-                totals[cells[i]] += weight[row]
-                squares[cells[i]] += weight[row] ** 2 if square is None else square[row]
+                table[0, cells[i]] += weight[row]
+                table[1, cells[i]] += weight[row] ** 2 if square is None else square[row]
     return np.int64(0)

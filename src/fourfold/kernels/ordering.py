@@ -15,6 +15,7 @@ Array = NDArray[Any]
 _WORTH_SHARING = 1 << 18
 _WORTH_PACKING = 1 << 11
 _SHORT_RUN = 32
+_CELLS, _BUCKET = 1 << 16, 1 << 16
 
 
 def sort_in_place(arrays: Sequence[Array]) -> None:
@@ -36,6 +37,35 @@ def sort_in_place(arrays: Sequence[Array]) -> None:
         in_parallel(sort, [array[:cut], array[cut:]])
 
     in_parallel(sort, sorted(arrays, key=len, reverse=True))
+
+
+def sorted_by_class(scores: Array, positive: Array) -> tuple[Array, int]:
+    """Give the negatives' scores in order and then the positives', and the number of negatives.
+
+    Scores are first dealt into buckets by class and leading bits. A bucket fits in the cache,
+    where it sorts twice as fast, and the threads can share the buckets out.
+    """
+    parts, out = spans(scores.size, most=8), np.empty(scores.size, scores.dtype)
+    counts = np.zeros((len(parts), 2 * _CELLS), np.int64)
+    in_parallel(
+        lambda at: _tally(scores[parts[at]], positive[parts[at]], counts[at]), range(len(parts))
+    )
+    totals = counts.sum(axis=0)
+    filled = np.flatnonzero(totals > 0)
+    before = totals[filled].cumsum() - totals[filled]
+    size = max(scores.size // 250, _BUCKET)
+    _, firsts, numbers = np.unique(2 * (before // size) + (filled >= _CELLS), True, True)
+    bucket = np.zeros(2 * _CELLS, np.uint8)
+    bucket[filled] = numbers
+    counts = np.add.reduceat(counts[:, filled], firsts, axis=1)
+    places = (before[firsts] + counts.cumsum(axis=0) - counts).astype(np.uint64)
+
+    def deal(at: int) -> None:
+        _deal(scores[parts[at]], positive[parts[at]], bucket, places[at].copy(), out)
+
+    in_parallel(deal, range(len(parts)))
+    sort_in_place(np.split(out, before[firsts[1:]]))
+    return out, int(totals[:_CELLS].sum())
 
 
 def order_by(values: Array, groups: Array | None = None) -> Array:
@@ -99,6 +129,25 @@ def _rank(value: np.float64) -> np.int64:
     """Map floats to integers in the same order, with both zeros at 0."""
     size = np.float64(abs(value)).view(np.int64)
     return -size if value < 0 else size
+
+
+@step
+def _cell(score: Any, positive: Any) -> Any:
+    return np.uint64((_rank(np.float64(score)) >> 48) + _CELLS // 2 + np.int64(positive) * _CELLS)
+
+
+@kernel
+def _tally(scores: Array, positive: Array, counts: Array) -> None:
+    for i in range(scores.size):
+        counts[_cell(scores[i], positive[i])] += 1
+
+
+@kernel
+def _deal(scores: Array, positive: Array, bucket: Array, places: Array, out: Array) -> None:
+    for i in range(scores.size):
+        mine = bucket[_cell(scores[i], positive[i])]
+        place = places[mine]
+        out[place], places[mine] = scores[i], place + np.uint64(1)
 
 
 @kernel

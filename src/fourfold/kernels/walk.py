@@ -13,15 +13,6 @@ _STRIDE = 8
 
 
 @kernel
-def count_below(scores: Array, positive: Array, side: int, pivot: float) -> int:
-    """Count the scores of one class that lie below the pivot."""
-    count = 0
-    for i in range(scores.size):
-        count += int((positive[i] == side) & (scores[i] < pivot))
-    return count
-
-
-@kernel
 def split_in_two(scores: Array, labels: Array, out: Array, bounds: Array) -> tuple[int, bool]:
     """Copy negatives' scores to the front of `out` and the rest to its back; count the former.
 
@@ -42,29 +33,6 @@ def split_in_two(scores: Array, labels: Array, out: Array, bounds: Array) -> tup
         missing += int(scores[i] != scores[i])
         graded += int((scores[i] != 0) & (scores[i] != 1))
     return int(bounds[1]), bool(bits == 1 and front > 0 and not missing and graded > 0)
-
-
-@kernel
-def split_in_three(
-    scores: Array,
-    positive: Array,
-    side: int,
-    pivot: float,
-    places: tuple[int, int, int],
-    out: Array,
-) -> None:
-    """Copy scores to `out` without a branch, each kind from its own starting place.
-
-    The kinds are: one class below the pivot, the rest of that class, and the other class.
-    """
-    low, high, other = np.uint64(places[0]), np.uint64(places[1]), np.uint64(places[2])
-    for i in range(scores.size):
-        theirs = np.uint64(positive[i] != side)
-        below = np.uint64(scores[i] < pivot) & ~theirs
-        out[high ^ ((high ^ low) & -below) ^ ((high ^ other) & -theirs)] = scores[i]
-        low += below
-        other += theirs
-        high += np.uint64(1) - below - theirs
 
 
 @step
@@ -134,7 +102,7 @@ def walk(
                 score = scores[np.uint64(i - 1 if i > first_positive else j - 1)]
                 if thresholds is not None:
                     if j > first_negative:
-                        score = max(score, scores[j - 1])
+                        score = scores[j - 1] if scores[j - 1] > score else score
                     thresholds[at] = score
                     tied, rest = j, i
                 else:
@@ -224,24 +192,30 @@ def spread_over_rows(
 
 
 @kernel
-def redraw(counts: Array, bits: Array, limits: Array, guide: Array, steps: Array) -> None:
+def redraw(
+    counts: Array, kinds: Array, bits: Array, limits: Array, guide: Array, steps: Array
+) -> None:
     """Draw a Poisson resample of a walk: `counts` and `steps` are laid out as `walk` fills them.
 
-    A count below ``len(limits)`` is drawn by looking 32 random `bits` up in its cumulative
-    distribution, from the place that `guide` gives. `steps` already holds the larger draws.
+    In the rows `kinds`, a count below ``len(limits)`` is drawn by looking 32 random `bits` up
+    in `guide` and its cumulative distribution. `steps` already holds the larger draws.
     """
-    tp = fp = 0.0
     used = np.uint64(0)
-    for at in range(counts.shape[1]):
-        for kind in range(2, 5):
-            count = np.uint64(counts[kind, at])
+    for kind in kinds:
+        for at in range(counts.shape[1]):
+            count = counts[kind, at]
             if count < limits.shape[0]:
                 chance = bits[used]
-                drawn = np.uint64(guide[count, np.uint64(chance) >> np.uint64(22)])
-                while limits[count, drawn] <= chance:
-                    drawn += np.uint64(1)
-                steps[kind, at] = np.int64(drawn)
+                drawn = guide[count, np.uint64(chance) >> np.uint64(22)]
+                # The top bit marks the few cells of the guide in which the count changes.
+                if drawn > 127:
+                    drawn &= 127
+                    while limits[count, np.uint64(drawn)] <= chance:
+                        drawn += 1
+                steps[kind, at] = drawn
                 used += np.uint64(count > 0)
+    tp = fp = 0.0
+    for at in range(counts.shape[1]):
         tp += steps[2, at]
         fp += steps[3, at] + steps[4, at]
         steps[0, at], steps[1, at] = tp, fp

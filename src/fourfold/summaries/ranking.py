@@ -7,15 +7,14 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.ordering import gather, sort_in_place, sorted_with_rows
+from fourfold.kernels.ordering import gather, sorted_by_class, sorted_with_rows
 from fourfold.kernels.sums import sum_runs, total_by_code
-from fourfold.kernels.threads import in_parallel, spans
-from fourfold.kernels.walk import count_below, split_in_three, split_in_two, walk
+from fourfold.kernels.walk import split_in_two, walk
 from fourfold.summaries.base import quotient
 
 # Positives in one stretch of the walk: its steps stay in the cache, and memory stays flat.
 _STRETCH = 1 << 14
-_WORTH_SHARING = 1 << 18
+_WORTH_SHARING = 1 << 19
 _ONE_SEGMENT = np.array([[0, 1, 1, 2]])
 _NOTHING_ABOVE, _FIRST_GROUP = np.zeros((1, 2)), np.zeros(1, np.int64)
 
@@ -86,33 +85,8 @@ class Ranking:
         """Sort unweighted scores, moving values and no indexes; `alone`, on this thread only."""
         if (size := scores.size) < _WORTH_SHARING or alone:
             return cls._on_one_thread(scores, positive)[0]
-        out = np.empty(size, scores.dtype)
-        negatives = size - int(np.count_nonzero(positive))
-        # The larger class is cut in two as it is copied, so that half of all scores sort apart.
-        side, parts = int(2 * negatives < size), spans(size)
-        sample = np.sort(scores[:: size // 500][positive[:: size // 500] == side])
-        pivot = float(sample[min(250, sample.size - 1)]) if sample.size else -np.inf
-
-        def count(part: slice) -> tuple[int, int, int]:
-            below, flags = count_below(scores[part], positive[part], side, pivot), positive[part]
-            mine = np.count_nonzero(flags) if side else flags.size - np.count_nonzero(flags)
-            return below, int(mine) - below, flags.size - int(mine)
-
-        counts = np.array(in_parallel(count, parts))
-        sizes, first = counts.sum(axis=0), negatives if side else 0
-        starts = np.array([first, first + sizes[0], negatives - first])
-        places = (counts.cumsum(axis=0) - counts + starts).tolist()
-
-        def split(at: int) -> None:
-            split_in_three(
-                scores[parts[at]], positive[parts[at]], side, pivot, tuple(places[at]), out
-            )
-
-        in_parallel(split, range(len(parts)))
-        sort_in_place(
-            [out[start : start + length] for start, length in zip(starts, sizes, strict=True)]
-        )
-        return cls(out, np.array([0, negatives, size]))
+        ordered, negatives = sorted_by_class(scores, positive)
+        return cls(ordered, np.array([0, negatives, size]))
 
     @classmethod
     def if_ordinary(cls, scores: Array, labels: Array) -> "Ranking | None":

@@ -23,7 +23,7 @@ Draw = Callable[[np.random.Generator, int], list[Array]]
 """Gives each measure's values in so many resamples, along a first axis."""
 
 _ROUND = 25
-_TABLED_COUNTS = 32
+_TABLED_COUNTS = 48
 
 
 def resample(
@@ -117,29 +117,41 @@ def _of_counts(measures: Sequence[Measure], summary: Outcomes | Confusion) -> Dr
 
 @cache
 def _poisson_tables() -> tuple[Array, Array]:
-    """For each small mean: its cumulative distribution in 32 bits, and where to start looking."""
+    """For each small mean: its cumulative distribution in 32 bits, and a guide to its top ten."""
     means, outcomes = np.arange(_TABLED_COUNTS)[:, None], np.arange(1, 128)
     chances = np.exp(-means) * np.c_[np.ones(_TABLED_COUNTS), np.cumprod(means / outcomes, axis=1)]
     limits = np.round(chances.cumsum(axis=1) * 2.0**32).astype(np.int64)
-    starts = np.arange(1024) << 22
-    return limits, (limits[:, None] <= starts[:, None]).sum(axis=2).astype(np.uint8)
+    starts = np.arange(1025) << 22
+    first, last = (
+        np.array([row.searchsorted(x, "right") for row in limits])
+        for x in (starts[:-1], starts[1:] - 1)
+    )
+    return limits, (first + 128 * (first != last)).astype(np.uint8)
 
 
 def _of_ranks(measures: Sequence[Measure], ranking: Ranking) -> Draw:
     """Give each run of equal labels a Poisson count, as giving each of its rows one would."""
-    table, ends = ranking.walk(ranking.whole(), ranking.masses())
-    counts = np.minimum(table, _TABLED_COUNTS).astype(np.uint8)
-    large = np.nonzero(counts[2:] == _TABLED_COUNTS)
-    means, words = table[2:][large], np.count_nonzero(counts[2:]) // 2 + 1
+    table = ranking.walk(ranking.whole(), ranking.masses())[0]
+    if all(measure.metric.interval == "delong" for measure in measures):
+        # To the ROC curve, positives with no negative among them are one step.
+        tied, passed = table[3] > 0, table[4] > 0
+        starts = np.flatnonzero(np.r_[True, passed[1:] | tied[1:] | tied[:-1]])
+        table = np.add.reduceat(table, starts, axis=1)
+    counts, ends = np.minimum(table, _TABLED_COUNTS).astype(np.uint8), np.array(table.shape[1:])
+    kinds, large = (
+        2 + np.flatnonzero(counts[2:].any(axis=1)),
+        np.flatnonzero(counts[2:] == _TABLED_COUNTS),
+    )
+    means, words = table[2:].ravel()[large], np.count_nonzero(counts[2:]) // 2 + 1
     terms = {measure.need.term: None for measure in measures if measure.need.term}
 
     def draw(generator: np.random.Generator, count: int) -> list[Array]:
-        steps, totals = np.empty(table.shape), np.empty((count, 2))
+        steps, totals = np.zeros(table.shape), np.empty((count, 2))
         sums = {term: np.empty(count) for term in terms}
-        for at in range(count):
-            steps[2:][large] = generator.poisson(means)
+        for at, larger in enumerate(generator.poisson(means, (count, means.size))):
+            steps[2:].ravel()[large] = larger
             bits = generator.bit_generator.random_raw(words).view(np.uint32)
-            redraw(counts, bits, *_poisson_tables(), steps)
+            redraw(counts, kinds, bits, *_poisson_tables(), steps)
             totals[at] = steps[1::-1, -1]
             view = steps_of(steps, ends, totals[at : at + 1])
             for term, out in sums.items():
