@@ -71,13 +71,8 @@ def _encode_integers(values: Array) -> Coded:
     if high - low < 256:
         seen = present(codes, 0, 256).tolist()
         return Coded(codes, {code: low + (code - low) % 256 for code in seen})
-    if high - low > 4 * values.size:
-        codes, distinct = factorize(values)
-        return Coded(codes, dict(enumerate(distinct.tolist())))
-    offsets = present(values, low, high - low + 1)
-    table = np.zeros(high - low + 1, np.int32)
-    table[offsets] = np.arange(offsets.size)
-    return Coded(look_up(table, values, low), dict(enumerate((offsets + low).tolist())))
+    codes, distinct = factorize(values, (low, high))
+    return Coded(codes, dict(enumerate(distinct.tolist())))
 
 
 def is_whole(values: Array) -> bool:

@@ -45,16 +45,25 @@ def look_up(table: Array, values: Array, low: int = 0) -> Array:
     return out
 
 
-def factorize(values: Array) -> tuple[Array, Array]:
-    """Give a code for each fixed-width value, in order of appearance, and each code's value."""
+def factorize(values: Array, ends: tuple[int, int] | None = None) -> tuple[Array, Array]:
+    """Give a code for each fixed-width value, and each code's value.
+
+    `ends` are the least and the greatest, if the values are integers and those are known.
+    """
+    if ends is None and values.dtype.kind == "i":
+        ends = int(values.min()), int(values.max())
+    if ends is not None and (size := ends[1] - ends[0] + 1) <= 4 * values.size:
+        offsets, table = present(values, ends[0], size), np.zeros(size, np.int32)
+        table[offsets] = np.arange(offsets.size)
+        return look_up(table, values, ends[0]), offsets + ends[0]
     values = np.ascontiguousarray(values)
     words = values.view(np.uint8 if values.itemsize % 4 else np.uint32).reshape(values.size, -1)
     codes = np.empty(values.size, np.int32)
     row, found, firsts = 0, 0, np.empty(0, np.int64)
     while row < values.size:
-        room = max(64, 16 * firsts.size)
+        room = max(64, min(16 * firsts.size, values.size))
         firsts = np.concatenate([firsts, np.empty(room - firsts.size, np.int64)])
-        slots = np.full(max(4 * room, _FEWEST_SLOTS), -1, np.int32)
+        slots = np.full(max(2 << (room - 1).bit_length(), _FEWEST_SLOTS), -1, np.int32)
         row, found = _factorize(words, row, found, slots, firsts, codes)
     return codes, values[firsts[:found]]
 

@@ -116,6 +116,15 @@ def gather(values: Array, rows: Array) -> Array:
     return out
 
 
+def gather_strided(values: Array) -> Array:
+    """Give a vector with its values side by side in memory, copied on every core if need be."""
+    if values.flags.c_contiguous:
+        return values
+    out = np.empty(values.size, values.dtype)
+    in_parallel(lambda part: np.copyto(out[part], values[part]), spans(values.size))
+    return out
+
+
 def _mend_long_runs(ordered: Array, keys: Array, row_bits: int) -> None:
     runs = keys >> row_bits
     disordered = (ordered[1:] < ordered[:-1]) & (runs[1:] == runs[:-1])

@@ -8,6 +8,7 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
+from fourfold.kernels.ordering import gather_strided
 from fourfold.summaries.base import Detail, Smooth, Summary, Term, quotient
 from fourfold.summaries.confusion import Confusion, Outcomes
 from fourfold.summaries.means import Means, Moments
@@ -56,8 +57,13 @@ class Stacked(Smooth):
         total = np.zeros(len(rows))
         for j, part in enumerate(self.parts):
             mine = type(slope)(*(field[:, j] for field in fields))
+            effects = part.influence(mine, seen.column(j))
             # A column that the formula skipped has no slope, only NaN.
-            total += np.nan_to_num(part.influence(mine, seen.column(j)), posinf=0, neginf=0)
+            total += (
+                effects
+                if np.isfinite(effects.sum())
+                else np.nan_to_num(effects, posinf=0, neginf=0)
+            )
         if not self.balanced:
             return total
         by_class = _by_class(seen)
@@ -148,6 +154,8 @@ class Builder:
                 self._for_resamples[place] = Ranking.build(rows, numbered=True)
             return self._for_resamples[place].weighted_as(rows)
         if place[0] != "whole":
+            # Sorting reads the scores several times, and a column of a matrix is slow to read.
+            rows = rows.but(score=gather_strided(rows.score))
             return Ranking.build(rows, detail == Detail.INFLUENCE)
         self.ranking = self.ranking or Ranking.build(rows, detail == Detail.INFLUENCE)
         return self.ranking

@@ -1,13 +1,14 @@
 """Weights by true and predicted class, which serve every count metric."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.coding import factorize
+from fourfold.kernels.coding import factorize, look_up
 from fourfold.kernels.counting import count_pairs
 from fourfold.summaries.base import Smooth, quotient
 
@@ -89,7 +90,8 @@ class Outcomes(Smooth):
 
     def influence(self, slope: Counts, rows: Rows) -> Array:
         cell = 3 - rows.truth.view(np.uint8) - 2 * rows.prediction.view(np.uint8)
-        return self.effects(slope)[cell, 0 if rows.group is None else rows.group]
+        effects = self.effects(slope)
+        return look_up(effects.ravel(), cell) if rows.group is None else effects[cell, rows.group]
 
     def effects(self, slope: Counts) -> Array:
         """Give the effect of one more row in each cell, with the total weight held fixed."""
@@ -99,7 +101,7 @@ class Outcomes(Smooth):
         return effects - quotient((effects * self.weight).sum(0), self.weight.sum(0))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Confusion(Smooth):
     """The cells of a multiclass matrix that are not empty, so memory grows with the rows."""
 
@@ -150,6 +152,10 @@ class Confusion(Smooth):
         return self.of_cells(group, true, predicted, weight, square, self.groups, self.classes)
 
     def view(self) -> Counts:
+        return self._counts
+
+    @cached_property
+    def _counts(self) -> Counts:
         return self._against_the_rest(self.weight)
 
     def per_class(self) -> Outcomes:
@@ -175,12 +181,15 @@ class Confusion(Smooth):
         tp, fp, fn, tn = slopes
         mean = quotient((slopes * counts).sum((0, 2)), self._by_group(self.weight))
         # A row is a true negative of every class but its own and the one predicted.
+        group = 0 if self.groups == 1 else group
         wrong = (fn - tn)[group, true] + (fp - tn)[group, predicted]
         return (
             np.where(true == predicted, (tp - tn)[group, true], wrong) + (tn.sum(1) - mean)[group]
         )
 
     def _by_group(self, values: Array) -> Array:
+        if self.groups == 1:
+            return values.sum(keepdims=True)
         return np.bincount(self.group, values, self.groups)
 
     def _against_the_rest(self, values: Array) -> Counts:

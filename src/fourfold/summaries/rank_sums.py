@@ -8,7 +8,8 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.threads import in_parallel
+from fourfold.kernels.coding import look_up
+from fourfold.kernels.threads import in_parallel, spans
 from fourfold.kernels.walk import pull_back, spread_over_rows
 from fourfold.summaries.base import Detail, Smooth, Term, quotient, unbiased
 from fourfold.summaries.derivatives import differentiate
@@ -84,7 +85,9 @@ class RankSums(Smooth):
         scale, direct = self._slopes(slope)
         factor = np.sqrt(unbiased(self.class_sizes())) if rows.cluster is None else np.ones((1, 2))
         run = rows.truth.view(np.uint8) if rows.group is None else 2 * rows.group + rows.truth
-        return (scale * factor).take(run) * self.effects + (direct * factor).take(run)
+        effects = look_up((scale * factor).ravel(), run)
+        effects *= self.effects
+        return np.add(effects, look_up((direct * factor).ravel(), run), out=effects)
 
     def _slopes(self, slope: Ranked) -> tuple[Array, Array]:
         scale, direct = np.empty((len(self.total), 1)), np.empty(self.weight.shape)
@@ -104,12 +107,21 @@ def sum_steps(ranking: Ranking, terms: Sequence[Term], detail: Detail) -> list[R
     for term, partials, local in zip(terms, zip(*walked, strict=True), effects, strict=True):
         summary, keep, lift = combine(term, partials, totals)
         if local is not None:
-            segments = np.concatenate([stretch.segments for stretch in stretches])
-            by_row = np.empty(local.size)
-            spread_over_rows(local, segments, keep, lift, ranking.rows, by_row)
-            summary = replace(summary, effects=by_row)
+            summary = replace(summary, effects=_by_row(ranking, stretches, local, keep, lift))
         summaries.append(summary)
     return summaries
+
+
+def _by_row(
+    ranking: Ranking, stretches: list[Stretch], effects: Array, keep: Array, lift: Array
+) -> Array:
+    segments, out = np.concatenate([part.segments for part in stretches]), np.empty(effects.size)
+
+    def spread(part: slice) -> None:
+        spread_over_rows(effects, segments[part], keep[part], lift[part], ranking.rows, out)
+
+    in_parallel(spread, spans(len(segments), 1, most=len(stretches)))
+    return out
 
 
 def sum_term(ranking: Ranking, term: Term) -> Ranked:
