@@ -61,7 +61,9 @@ def test_equals_exact_arithmetic():
         X = (X + rng.choice([0, 1e6], width)) * 10.0 ** rng.choice([0, 7, -100, 100], width)
         y += rng.choice([0, 1.7e9])
         w = np.r_[0, 10 ** rng.uniform(-3, 3, size - 1)] if seed % 3 == 0 else np.ones(size)
-        fit = least_squares(X, y, intercept, sample_weight=w if seed % 3 == 0 else None)
+        fit = least_squares(
+            X, y, intercept, sample_weight=w if seed % 3 == 0 else None, robust=False
+        )
         coef, variances, rss = exact_fit(X, y, w, intercept)
         found = all_terms(fit)
         np.testing.assert_allclose(found[0], coef.astype(float), rtol=1e-14, err_msg=str(seed))
@@ -76,8 +78,36 @@ def test_many_rows_agree_with_lapack(width):
     A[:, 0] = 1
     coef, rss, *_ = np.linalg.lstsq(A * np.sqrt(w)[:, None], y * np.sqrt(w))
     variances = np.linalg.inv((A.T * w) @ A).diagonal() * rss / (9000 - width)
-    found = all_terms(least_squares(A[:, 1:], y, sample_weight=w))
+    found = all_terms(least_squares(A[:, 1:], y, sample_weight=w, robust=False))
     np.testing.assert_allclose(found, [coef, np.sqrt(variances)], rtol=1e-9)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_errors_under_sampling_weights_are_those_of_leaving_each_row_out(intercept):
+    rng = np.random.default_rng(0)
+    X, y, w = rng.normal(size=(12, 2)) * [1e-9, 1] + [0, 1.7e9], rng.normal(size=12), rng.random(12)
+    whole = exact_fit(X, y, w, intercept)[0]
+    moves = [exact_fit(X, y, w * kept, intercept)[0] - whole for kept in 1 - np.eye(12)]
+    fit = least_squares(X, y, intercept, sample_weight=w * 1e30)
+    np.testing.assert_allclose(all_terms(fit)[1] ** 2, sum(np.square(moves)).astype(float), 1e-9)
+    assert fit.robust
+    assert not least_squares(X, y, intercept, sample_weight=np.full(12, 3)).robust
+
+
+def test_errors_cover_the_truth_when_rows_are_kept_one_in_ten():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(400):
+        x, noise = rng.normal(size=(2, 1000))
+        w = np.where(noise > 1, 1, 10 * (rng.random(1000) < 0.1))
+        fit = least_squares(x, x + noise, sample_weight=w)
+        covered += abs(fit.coef[0] - 1) < 1.96 * fit.stderr[0]
+    assert 0.92 < covered / 400 < 0.98
+
+
+def test_a_lone_row_of_a_category_is_not_taken_to_be_noiseless():
+    towns, y, w = {"town": list("aaaab")}, [1, 2, 4, 9, 5], [1, 2, 1, 2, 1]
+    fit = least_squares(towns, y, intercept=False, sample_weight=w)
+    assert fit.stderr[1] == pytest.approx(math.sqrt(fit.rss / 3))
 
 
 def test_unequal_scales():

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from fourfold.errors import InputError
+from fourfold.fitting import categories
 from fourfold.fitting.splits import best_split
 from fourfold.fitting.tree import regression_tree
 from tests.fitting import brute_force
@@ -74,6 +75,15 @@ def test_dates_give_a_date():
     assert best_split(ticks, [0, 0, 0, 1]).threshold == ticks[2]
 
 
+@pytest.mark.parametrize("container", [list, np.array, pd.Series])
+def test_dates_written_as_text_are_dates(container):
+    days = container(["2025-01-03", "2025-01-04", "2025-01-05 02:00+02:00", "2025-01-06T00:00"])
+    assert best_split(days, [0, 0, 1, 1]).threshold == np.datetime64("2025-01-04T12:00")
+    assert regression_tree(days, [0, 0, 1, 1]).predict(["2024-12-01", "2026-01-01"])[1] == 1
+    assert best_split(days, [0, 0, 1, 1], categorical=0).threshold is None
+    assert best_split(container(["2025-01-03", "2025-13-45"]), [0, 1]).threshold is None
+
+
 def test_missing_values_go_to_the_better_side():
     assert best_split([1, 2, 3, NAN], [0, 5, 5, 0]).missing_left
     assert not best_split([1, 2, 3, None], [0, 0, 5, 5]).missing_left
@@ -85,6 +95,29 @@ def test_missing_values_go_to_the_better_side():
 def test_categories_need_not_be_neighbours():
     split = best_split({"town": list("abcdabcd")}, [1, 9, 2, 8, 1, 9, 2, 8])
     assert (split.categories, split.threshold, split.rss) == (("a", "c"), None, 2)
+
+
+def test_many_categories_with_a_least_leaf_equal_trying_every_grouping(monkeypatch):
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        counts = rng.integers(1, rng.choice([2, 4, 30]), rng.integers(3, 12))
+        counts[0] *= rng.choice([1, 1, 20])
+        x = np.arange(len(counts)).repeat(counts)
+        y = rng.standard_cauchy(len(counts))[x] if seed % 3 else rng.integers(2, size=len(x))
+        w = rng.lognormal(size=len(counts))[x] if seed % 2 else None
+        least = rng.integers(1, len(x) // 2 + 1)
+        found = []
+        for most in 16, 0:
+            monkeypatch.setattr(categories, "_MOST_ENUMERATED", most)
+            split = best_split(x, y, sample_weight=w, min_leaf=least, categorical=0)
+            found.append(split.rss if split else -1)
+        assert found[1] == pytest.approx(found[0], rel=1e-10), seed
+
+
+def test_a_small_outlying_category_takes_the_cheapest_company():
+    x = np.arange(20).repeat([1, 50, 1, *[10] * 17])
+    split = best_split(x, np.r_[-1000, np.arange(19)][x], min_leaf=2, categorical=0)
+    assert split.categories == (0, 2)
 
 
 def test_nothing_to_gain():
@@ -139,7 +172,7 @@ def test_hitters_first_split(reference):
         ([1, 2], {}, "X has 3 rows but y has 2"),
         (np.eye(3), {}, "one target"),
         ([1, 2, 3], {"sample_weight": [1, -1, 1]}, "negative"),
-        ([1, 2, 3], {"min_leaf": 0}, "min_leaf is 0"),
+        ([1, 2, 3], {"min_leaf": 0}, "min_leaf must be .* not 0"),
         ([1, 2, 3], {"min_leaf": 0.1}, "whole number"),
         ([1, 2, 3], {"categorical": ["z"]}, "no column"),
     ],

@@ -30,8 +30,10 @@ def free_bytes() -> float:
 def reserve(shape: tuple[int, int], dtype: np.dtype, remedy: str, copies: int = 1) -> Floats:
     """An empty array for distances, if there is room for `copies` of it."""
     needed = shape[0] * shape[1] * dtype.itemsize * copies
+    if needed < _ALWAYS_FITS:
+        return np.empty(shape, dtype)
     # Systems promise memory that they lack, and end the process later, as the array fills.
-    if needed < _ALWAYS_FITS or needed <= free_bytes():
+    if needed <= free_bytes():
         with suppress(MemoryError):
             return np.empty(shape, dtype)
     raise InputError(

@@ -16,7 +16,7 @@ from fourfold.distance.products import (
 )
 from fourfold.distance.space import Floats, Integers, Space
 from fourfold.errors import InputError, counted, option
-from fourfold.inputs.features import whole_number
+from fourfold.inputs.settings import whole_number
 from fourfold.kernels.distances import keep_nearest, shortlist
 from fourfold.kernels.threads import in_parallel
 
@@ -50,7 +50,7 @@ def nearest(X: object, Y: object = None, k: int = 1) -> tuple[Floats, Integers]:
     >>> nearest([[0, 0]], [[5, 12], [3, 4], [4, 3]], k=2)
     (array([[5., 5.]]), array([[1, 2]]))
     """
-    k = whole_number(k, "k", least=1)
+    k = whole_number("k", k)
     space = Space(X, X if Y is None else Y, ("X", "Y"))
     itself = Y is None
     offered = space.y.values.shape[0] - itself

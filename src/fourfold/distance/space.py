@@ -137,7 +137,7 @@ def _points(source: Any, name: str, flat: bool) -> Points:
                 "point: [[1, 2]] is one point, and [[1], [2]] are two."
             )
         source.refuse_categories("a distance needs numbers")
-        exponents = _exponents(source.values.reshape(-1))
+        exponents = _exponents(source.values.ravel())
         if exponents is None:
             source.refuse_non_finite()
         return Points(source.values, source.rest, source.narrow, exponents or ())
@@ -162,10 +162,11 @@ def _exponents(values: Floats) -> tuple[int, ...] | None:
     """See `Points.exponents`; None if a value is not finite."""
     bits = values.view(np.int64)
     found = in_parallel(lambda part: magnitudes(bits[part]), spans(len(bits), 1 << 19))
-    largest = max(pair[0] for pair in found)
+    largest, smallest = found[0]
+    for high, low in found[1:]:
+        largest, smallest = max(largest, high), min(smallest, low)
     if largest >= _INFINITY_BITS:
         return None
     if not largest:
         return ()
-    smallest = min(pair[1] for pair in found) + 1
-    return (largest >> 52) - 1022, (smallest >> 52) - 1022
+    return (largest >> 52) - 1022, ((smallest + 1) >> 52) - 1022

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from fourfold.fitting.exact import Contender
+from fourfold.fitting.knapsack import corners
 from fourfold.inputs.containers import Array
 
 _MOST_ENUMERATED = 16
@@ -47,7 +48,7 @@ def group(rows: Array, codes: Array, terms: Array, weights: Array, min_leaf: int
     """Score the ways among which the best must be. Arguments are as in the splitting kernels.
 
     The best way parts the categories in the order of their means (Fisher 1958), unless it is
-    barred by `min_leaf`. Then every way is tried, if there are not too many.
+    barred by `min_leaf`. Then every way is tried, or with many categories every way that can win.
     """
     own = codes[rows]
     if own.max() < 4 * len(own):
@@ -62,8 +63,9 @@ def group(rows: Array, codes: Array, terms: Array, weights: Array, min_leaf: int
     below, above = sums.cumsum(axis=1)[:, :-1], sums[:, ::-1].cumsum(axis=1)[:, -2::-1]
     scores, allowed = _scores(below, above, min_leaf)
     subsets = None
-    if 2 < len(counts) <= _MOST_ENUMERATED and not allowed[scores >= scores.max() * 0.999].all():
-        subsets = _subsets(len(counts))
+    if len(counts) > 2 and not allowed[scores >= scores.max() * 0.999].all():
+        few = len(counts) <= _MOST_ENUMERATED
+        subsets = _subsets(len(counts)) if few else _promising(sums, scores, allowed, min_leaf)
         below, above = sums @ subsets.T, sums @ ~subsets.T
         scores, allowed = _scores(below, above, min_leaf)
         subsets = subsets ^ (below[0] / below[1] > above[0] / above[1])[:, None]
@@ -74,6 +76,15 @@ def group(rows: Array, codes: Array, terms: Array, weights: Array, min_leaf: int
 def _scores(left: Array, right: Array, min_leaf: int) -> tuple[Array, Array]:
     scores = np.hypot(left[0] / np.sqrt(left[1]), right[0] / np.sqrt(right[1]))
     return scores, np.minimum(left[2], right[2]) >= min_leaf
+
+
+def _promising(sums: Array, scores: Array, allowed: Array, min_leaf: int) -> Array:
+    """One side of the best allowed way in the order of the means, and of any that may beat it."""
+    totals, shares, counts = sums
+    way = int(np.where(allowed, scores, -1).argmax())
+    with np.errstate(all="ignore"):
+        found = corners(totals, shares, counts.astype(int), min_leaf, scores[way] * allowed[way])
+    return np.array([np.arange(len(counts)) <= way, *found])
 
 
 @cache

@@ -9,8 +9,9 @@ import numpy as np
 
 from fourfold.errors import InputError, counted, listed, quoted
 from fourfold.fitting.sample import Sample, sample, unscaled_squares
+from fourfold.fitting.sandwich import robust_errors
 from fourfold.fitting.solver import Factor, Problem, gram_factor, qr_factor, refine
-from fourfold.fitting.wording import figure, name_text, plain
+from fourfold.fitting.wording import name_text, plain, six_digits
 from fourfold.inputs.containers import Array
 from fourfold.inputs.features import Features, features
 from fourfold.inputs.schema import Schema
@@ -71,6 +72,8 @@ class Fit:
     stderr: Array
     """The standard error of each of `coef`; NaN where there is none."""
     intercept_stderr: float
+    robust: bool
+    """Whether the standard errors are sandwich (HC3) errors, and not the classical ones."""
     rss: float
     r2: float
     """The share of variation explained: about the mean, or about zero without an intercept."""
@@ -118,7 +121,7 @@ class Fit:
                 {"name": name, "coef": plain(coef), "stderr": plain(stderr)}
                 for name, coef, stderr in terms
             ],
-            **{key: plain(getattr(self, key)) for key in ("rss", "r2", "rank", "rows")},
+            **{key: plain(getattr(self, key)) for key in ("robust", "rss", "r2", "rank", "rows")},
             "collinear": list(self.collinear),
             "warnings": [dict(warning) for warning in self.warnings],
         }
@@ -126,16 +129,23 @@ class Fit:
     def __repr__(self) -> str:
         terms = [("(intercept)", self.intercept, self.intercept_stderr)] * self.has_intercept
         terms += zip(map(name_text, self.names), self.coef, self.stderr, strict=True)
-        cells = [("", "coef", "stderr")] + [(n, figure(c), figure(s)) for n, c, s in terms]
+        cells = [("", "coef", "robust stderr" if self.robust else "stderr")]
+        cells += [(n, six_digits(c), six_digits(s)) for n, c, s in terms]
         a, b, c = (max(map(len, column)) for column in zip(*cells, strict=True))
-        head = f"RSS {figure(self.rss)}, R² {figure(self.r2)}, rank {self.rank}"
+        head = f"RSS {six_digits(self.rss)}, R² {six_digits(self.r2)}, rank {self.rank}"
         table = (f"{name:<{a}}  {coef:>{b}}  {stderr:>{c}}" for name, coef, stderr in cells)
         notes = (warning["message"] for warning in self.warnings)
         return "\n".join([f"Least squares on {counted(self.rows, 'row')}: {head}", *table, *notes])
 
 
 def least_squares(
-    X: Any, y: Any, intercept: bool = True, *, sample_weight: Any = None, categorical: Any = None
+    X: Any,
+    y: Any,
+    intercept: bool = True,
+    *,
+    sample_weight: Any = None,
+    categorical: Any = None,
+    robust: bool | None = None,
 ) -> Fit:
     """Find the intercept and coefficients that minimise the residual sum of squares.
 
@@ -152,9 +162,12 @@ def least_squares(
     intercept : bool
         Whether to fit a constant term.
     sample_weight : array-like, optional
-        What each row's squared residual is multiplied by. Rows of weight 0 take no part.
+        Sampling weights, which multiply the squared residuals. Rows of weight 0 take no part.
     categorical : name, position or list of them, optional
         Columns of numbers to treat as categories.
+    robust : bool, optional
+        Give sandwich (HC3) standard errors; by default, only if the weights differ. False gives
+        the classical ones, which take each weight for the inverse of its row's variance.
 
     Examples
     --------
@@ -169,7 +182,11 @@ def least_squares(
     """
     if not isinstance(intercept, bool | np.bool_):
         raise InputError(f"intercept is {quoted(intercept)}. Give True or False.")
+    if not (robust is None or isinstance(robust, bool | np.bool_)):
+        raise InputError(f"robust is {quoted(robust)}. Give True or False, or leave it out.")
     rows = sample(X, y, sample_weight, categorical)
+    if robust is None:
+        robust = len(rows.weights) > 0 and rows.weights.min() < rows.weights.max()
     terms = _terms(rows, bool(intercept))
     x, rest = terms.expand(rows.x)
     if len(rest) or rows.y_rest is not None:
@@ -180,7 +197,7 @@ def least_squares(
     if factor is None:
         rows.given.refuse_non_finite()
         factor = qr_factor(problem)
-    fit = _fit(problem, factor, terms, rows.weight_exponent)
+    fit = _fit(problem, factor, terms, rows.weight_exponent, bool(robust))
     if factor.dependent:
         message = _collinearity(fit, factor)
         fit.warnings.insert(0, {"code": "collinear", "message": message})
@@ -206,14 +223,19 @@ def _terms(rows: Sample, intercept: bool) -> _Terms:
     return terms
 
 
-def _fit(problem: Problem, factor: Factor, terms: _Terms, weight_exponent: int) -> Fit:
+def _fit(
+    problem: Problem, factor: Factor, terms: _Terms, weight_exponent: int, robust: bool
+) -> Fit:
     """Refine the coefficients, and take them back to the user's units."""
     coef, rss = refine(problem, factor)
     gram, origin, rows = factor.gram, factor.origin, len(problem.y)
     rank = problem.x.shape[1] + problem.intercept - len(factor.dependent)
     noise = math.sqrt(rss / (rows - rank)) if rows > rank else math.nan
-    values, errors, centre = linear.unstandardize(coef, factor.inverse, gram, origin, noise)
-    total = float(gram[-1, -1] - problem.intercept * gram[-1, 0] ** 2 / gram[0, 0])
+    found = linear.unstandardize(coef, factor.inverse, gram, origin, noise)
+    values, errors, centre = found[0], found[1], found[2]
+    if robust and noise > 0:
+        errors[:-1] = robust_errors(problem, factor, coef[0], noise)
+    total = gram.item(-1) - problem.intercept * gram.item(-1, 0) ** 2 / gram.item(0)
     notes = []
     if total <= 0:
         reason = "y is the same in every row" if problem.intercept else "y is zero in every row"
@@ -227,6 +249,7 @@ def _fit(problem: Problem, factor: Factor, terms: _Terms, weight_exponent: int) 
         intercept=float(values[0]),
         stderr=errors[1:-1],
         intercept_stderr=float(errors[0]),
+        robust=robust,
         rss=unscaled_squares(rss, origin[0, -1], weight_exponent),
         r2=max(1 - rss / total, 0.0) if total > 0 else math.nan,
         rank=rank,

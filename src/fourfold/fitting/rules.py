@@ -11,7 +11,7 @@ from fourfold.errors import counted, listed, quoted
 from fourfold.fitting.sample import unscaled_squares
 from fourfold.fitting.search import Search
 from fourfold.fitting.thresholds import thresholds
-from fourfold.fitting.wording import figure, name_text, plain
+from fourfold.fitting.wording import name_text, plain, six_digits
 from fourfold.inputs.containers import Array
 
 _MOST_SHOWN = 12
@@ -161,7 +161,7 @@ class Leaf:
         }
 
     def __str__(self) -> str:
-        return f"{self.rule}: {figure(self.value)} ({counted(self.rows, 'row')})"
+        return f"{self.rule}: {six_digits(self.value)} ({counted(self.rows, 'row')})"
 
 
 def leaf_of(search: Search, at: int, conditions: tuple[Condition, ...]) -> Leaf:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.errors import InputError
-from fourfold.inputs.columns import check_aligned, column, numbers, refuse_infinite, weights
+from fourfold.inputs.columns import Column, check_aligned, column, numbers, refuse_infinite, weights
 from fourfold.inputs.containers import Array
 from fourfold.inputs.features import Features, features
 from fourfold.inputs.quantities import quantity
@@ -42,7 +42,7 @@ def sample(X: Any, y: Any, sample_weight: Any, categorical: Any) -> Sample:
     check_aligned(columns)
     found = quantity(target)
     values, rest = (found[:2]) if found and found.kind == "number" else (numbers(target), None)
-    refuse_infinite(replace(target, values=values, categories=None, missing=None))
+    refuse_infinite(Column(values, target.name))
     values = np.ascontiguousarray(values, np.float64)
     if sample_weight is None:
         return Sample(x, values, rest, UNWEIGHTED, 0, x)

@@ -78,7 +78,7 @@ class Search:
             priorities = known["priority"][wanted]
             if len(priorities) > splits:
                 wanted &= known["priority"] >= np.partition(priorities, -splits)[-splits] * _CLOSE
-            chosen = np.flatnonzero(wanted & (known["child"] == 0))
+            chosen = (wanted & (known["child"] == 0)).nonzero()[0]
             if not len(chosen):
                 candidates = np.flatnonzero(wanted).tolist()
                 return candidates if len(candidates) <= splits else self._first(candidates, splits)

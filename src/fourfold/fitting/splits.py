@@ -11,8 +11,8 @@ from fourfold.fitting.curves import Curve, curves
 from fourfold.fitting.rules import Leaf, leaf_of, rules_of
 from fourfold.fitting.sample import sample
 from fourfold.fitting.search import Search
-from fourfold.fitting.wording import figure, name_text, plain
-from fourfold.inputs.features import whole_number
+from fourfold.fitting.wording import name_text, plain, six_digits
+from fourfold.inputs.settings import whole_number
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -97,8 +97,8 @@ class Split:
 
     def __repr__(self) -> str:
         name = name_text(self.left.conditions[0].label)
-        head = f"Split on {name}: RSS {figure(self.rss)}, down from {figure(self.parent_rss)}"
-        return f"{head}\n  {self.left}\n  {self.right}"
+        after, before = six_digits(self.rss), six_digits(self.parent_rss)
+        return f"Split on {name}: RSS {after}, down from {before}\n  {self.left}\n  {self.right}"
 
 
 def best_split(
@@ -142,7 +142,7 @@ def best_split(
       age <= 35: 1.5 (2 rows)
       age > 35: 8.5 (2 rows)
     """
-    min_leaf = whole_number(min_leaf, "min_leaf", least=1)
+    min_leaf = whole_number("min_leaf", min_leaf)
     search = Search(sample(X, y, sample_weight, categorical), min_leaf, root_only=not curve)
     if not search.grow(max_leaves=2, max_depth=1):
         return None

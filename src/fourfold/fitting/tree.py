@@ -9,10 +9,11 @@ from fourfold.errors import counted
 from fourfold.fitting.rules import Condition, Leaf, Rule, leaf_of, rules_of
 from fourfold.fitting.sample import sample
 from fourfold.fitting.search import Search
-from fourfold.fitting.wording import figure, plain
+from fourfold.fitting.wording import plain, six_digits
 from fourfold.inputs.containers import Array
-from fourfold.inputs.features import features, whole_number
+from fourfold.inputs.features import features
 from fourfold.inputs.schema import Schema
+from fourfold.inputs.settings import whole_number
 from fourfold.kernels.splitting import FORK, descend
 from fourfold.kernels.threads import in_parallel, spans
 
@@ -60,8 +61,8 @@ class Tree:
         return self._text(_MOST_SHOWN)
 
     def _text(self, most: int) -> str:
-        head = f"Tree of {counted(len(self.leaves), 'leaf', 'leaves')}: RSS {figure(self.rss)}"
-        head += f", down from {figure(self.parent_rss)}" if self.depth else ""
+        head = f"Tree of {counted(len(self.leaves), 'leaf', 'leaves')}: RSS {six_digits(self.rss)}"
+        head += f", down from {six_digits(self.parent_rss)}" if self.depth else ""
         more = [f"and {len(self.leaves) - most:,} more"] if len(self.leaves) > most else []
         return "\n  ".join([head, *map(str, self.leaves[:most]), *more])
 
@@ -107,9 +108,9 @@ def regression_tree(
     >>> tree.predict({"age": [45]})
     array([8.5])
     """
-    min_leaf = whole_number(min_leaf, "min_leaf", least=1)
-    max_leaves = None if max_leaves is None else whole_number(max_leaves, "max_leaves", least=1)
-    max_depth = None if max_depth is None else whole_number(max_depth, "max_depth", least=0)
+    min_leaf = whole_number("min_leaf", min_leaf)
+    max_leaves = None if max_leaves is None else whole_number("max_leaves", max_leaves)
+    max_depth = None if max_depth is None else whole_number("max_depth", max_depth, least=0)
     root_only = max_leaves == 2 or max_depth == 1
     search = Search(sample(X, y, sample_weight, categorical), min_leaf, root_only)
     return _tree(search, rules_of(search, search.grow(max_leaves, max_depth)))

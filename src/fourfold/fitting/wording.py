@@ -18,12 +18,10 @@ def plain(value: Any) -> Any:
     return value if value is None or isinstance(value, int | str) else str(value)
 
 
-def figure(value: float) -> str:
+def six_digits(value: float) -> str:
     """A result to six digits, with every whole digit shown while floats still hold them all."""
     if math.isnan(value):
         return "undefined"
-    return f"{value:.15g}" if 1e5 <= abs(value) < 1e15 and value % 1 == 0 else _rounded(value)
-
-
-def _rounded(value: float) -> str:
-    return f"{value:.1f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
+    if not 1e5 <= abs(value) < 1e15:
+        return f"{value:.6g}"
+    return f"{value:.1f}" if value % 1 else f"{value:.0f}"

@@ -1,6 +1,5 @@
 """Tables of features as float matrices, with their names, categories and dates."""
 
-import operator
 import re
 import sys
 from collections.abc import Iterable, Mapping
@@ -12,7 +11,7 @@ import numpy as np
 from fourfold.errors import InputError, listed, option, quoted
 from fourfold.inputs.columns import Column, check_aligned, column, missing_rows
 from fourfold.inputs.containers import EXACT_INTEGERS, Array, library_of, split_frame, unpack
-from fourfold.inputs.quantities import Quantity, of_array, quantity
+from fourfold.inputs.quantities import Quantity, of_array, quantity, written_dates
 from fourfold.inputs.schema import Schema, arrange, positions, refuse_repeats
 from fourfold.kernels.threads import in_parallel, spans
 
@@ -68,13 +67,6 @@ def is_sparse(source: object) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(source)
 
 
-def whole_number(value: Any, name: str, least: int) -> int:
-    """Check a keyword that counts something."""
-    if hasattr(value, "__index__") and not isinstance(value, bool) and value >= least:
-        return operator.index(value)
-    raise InputError(f"{option(name)} is {quoted(value)}. Give a whole number, at least {least}.")
-
-
 def features(
     source: Any,
     name: str,
@@ -86,10 +78,11 @@ def features(
 ) -> Features:
     """Read a matrix, a table or a dict of columns.
 
-    Text and columns of a categorical type are categories, as are those that `categorical` lists
-    by name or position. With `like`, the columns are arranged and coded as in that schema, and a
-    category that it lacks gets the next code. Where both sides have `names`, either all "needed"
-    ones must be there, or both must have the "same" ones unless they share none.
+    Text other than ISO dates and columns of a categorical type are categories, as are those that
+    `categorical` lists by name or position. With `like`, the columns are arranged and coded as in
+    that schema, and a category that it lacks gets the next code. Where both sides have `names`,
+    either all "needed" ones must be there, or both must have the "same" ones unless they share
+    none.
     """
     parts = _parts(source, name, flat_is_row)
     if isinstance(parts, np.ndarray):
@@ -112,7 +105,7 @@ def features(
             columns = [columns[index] for index in order]
             schema = Schema(len(order), like.names)
     forced = set(like.categories) if like else positions(categorical, schema, name)
-    index = source.index if library_of(source) == "pandas" else None
+    index = None if source is parts or library_of(source) != "pandas" else source.index
     if (
         isinstance(columns, np.ndarray)
         and _is_plain(columns)
@@ -197,7 +190,7 @@ def _assemble(columns: Any, table: Features, forced: set[int], like: Schema | No
         if source.values.ndim != 1:
             raise InputError(f"{source.name} has several values in a row. Give each a column.")
         declared = source.categories is not None and like is None and _is_categorical(dtype)
-        found = None if index in forced or declared else quantity(source)
+        found = None if index in forced or declared else quantity(source) or written_dates(source)
         if found is None:
             if index not in forced:
                 _refuse_mixture(source, declared)

@@ -1,6 +1,8 @@
 """One feature's values as floats, with nothing lost from big integers or from dates."""
 
 import datetime as dt
+import re
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from fourfold.inputs.containers import EXACT_INTEGERS, Array
 Kind = Literal["number", "date", "duration", "category"]
 
 _TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?")
 
 
 class Quantity(NamedTuple):
@@ -38,6 +41,31 @@ def quantity(source: Column) -> Quantity | None:
     if source.missing is None:
         return found
     return found._replace(values=np.where(source.missing, np.nan, found.values))
+
+
+def written_dates(source: Column) -> Quantity | None:
+    """Read text such as 2025-01-31 or 2025-01-31 09:30; None unless every value is like that."""
+    if source.categories is None:
+        if not _ISO_DATE.fullmatch(str(source.values[0])):
+            return None
+        distinct, codes = np.unique(source.values, return_inverse=True)
+        source = replace(source, values=codes, categories=distinct.tolist())
+    assert source.categories is not None
+    dates: list[Any] = [None] * len(source.categories)
+    for code in _codes_in_use(source):
+        text = source.categories[code]
+        if not (isinstance(text, str) and _ISO_DATE.fullmatch(text)):
+            return None
+        try:
+            dates[code] = dt.datetime.fromisoformat(text)
+        except ValueError:
+            return None
+    return quantity(replace(source, categories=dates))
+
+
+def _codes_in_use(source: Column) -> Array:
+    codes = source.values if source.missing is None else source.values[~source.missing]
+    return np.flatnonzero(np.bincount(codes.astype(np.intp)))
 
 
 def of_array(values: Array) -> Quantity:
@@ -73,8 +101,7 @@ def _of_times(times: Array) -> Quantity:
 def _of_objects(source: Column) -> Quantity | None:
     """The value of each of a column's categories."""
     assert source.categories is not None
-    codes = source.values if source.missing is None else source.values[~source.missing]
-    used = np.flatnonzero(np.bincount(codes.astype(np.intp)))
+    used = _codes_in_use(source)
     items = [source.categories[code] for code in used]
     if all(isinstance(item, int | float) or _is_other_number(item) for item in items):
         found = _of_numbers(source, items)

@@ -150,11 +150,11 @@ def residual_sums(
 
     `coef` holds such pairs too, for the standardized columns; the target's is -1.
     """
-    width = x.shape[1]
-    highs, lows = np.zeros((width + 2, _STRIP)), np.zeros((width + 2, _STRIP))
-    totals, total_lows = np.zeros((width + 2, _STRIP)), np.zeros((width + 2, _STRIP))
-    r, r_low = np.empty(_STRIP), np.empty(_STRIP)
-    for i in range(_STRIP):
+    width, lanes = x.shape[1], min(_STRIP, len(y))
+    highs, lows = np.zeros((width + 2, lanes)), np.zeros((width + 2, lanes))
+    totals, total_lows = np.zeros((width + 2, lanes)), np.zeros((width + 2, lanes))
+    r, r_low = np.empty(lanes), np.empty(lanes)
+    for i in range(lanes):
         highs[0, i] = 1.0
     for start in range(0, len(y), _STRIP):
         rows = min(_STRIP, len(y) - start)
@@ -187,8 +187,9 @@ def residual_sums(
                 total[i], carry = _sum(total[i], term)
                 total_low[i] += carry + term_low
     out = np.zeros((2, width + 2))
-    for j in range(width + 2):
-        for i in range(min(_STRIP, len(y))):
+    # With the columns innermost, no sum waits for the one before it.
+    for i in range(lanes):
+        for j in range(width + 2):
             out[0, j], carry = _sum(out[0, j], totals[j, i])
             out[1, j] += carry + total_lows[j, i]
     return out
