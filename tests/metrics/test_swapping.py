@@ -51,6 +51,13 @@ def test_options_of_the_wrong_kind_are_refused_alike(name):
                 agree(name, data, data, **required | {option: value})
 
 
+@pytest.mark.parametrize("unordered", [{1, 2}, {0: 1, 1: 2}])
+def test_sets_and_dicts_are_refused_alike(unordered):
+    agree("mean_squared_error", unordered, [1, 2])
+    agree("accuracy_score", unordered, [1, 2])
+    agree("f1_score", [0, 1], [1, 1], sample_weight=unordered)
+
+
 def test_filters_on_scikit_learns_warning_keep_working():
     with warnings.catch_warnings(action="error"):
         with pytest.raises(exceptions.UndefinedMetricWarning) as caught:

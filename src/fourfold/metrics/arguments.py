@@ -9,7 +9,8 @@ import numpy as np
 
 from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.columns import Column, column, numbers, refuse_missing, reordered, weights
-from fourfold.inputs.containers import Array, library_of
+from fourfold.inputs.containers import Array
+from fourfold.inputs.features import is_sparse
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.threads import in_parallel, spans
 from fourfold.metrics.notices import ArgumentError, warn_misleading
@@ -60,17 +61,13 @@ def check_pos_label(value: Any) -> None:
         refuse("pos_label", "one label", value)
 
 
-def is_sparse(source: Any) -> bool:
-    """Tell whether this is a SciPy sparse matrix or array."""
-    return hasattr(source, "tocsr") and library_of(source) == "scipy"
-
-
 def array(source: Any, name: str) -> Column:
     """Read a dense vector or matrix."""
     if type(source) is not np.ndarray:
         if is_sparse(source):
             raise ArgumentError(f"{name} cannot be sparse here. Convert it with .toarray().")
-        if np.isscalar(source) or not (hasattr(source, "__len__") or hasattr(source, "__array__")):
+        sized = hasattr(source, "__len__") or hasattr(source, "__array__")
+        if not sized or isinstance(source, (dict, set, frozenset)) or np.isscalar(source):
             refuse(name, "a list, array or series", source)
     elif not source.ndim:
         refuse(name, "a list, array or series", source.item())

@@ -7,7 +7,8 @@ from fourfold.distance.pairwise import all_pairs
 from fourfold.errors import InputError, counted
 from fourfold.inputs.columns import refuse_infinite
 from fourfold.inputs.containers import Array
-from fourfold.metrics.arguments import array, check_flag, is_sparse, refuse
+from fourfold.inputs.features import is_sparse
+from fourfold.metrics.arguments import array, check_flag, refuse
 
 
 def _dense_if_small(points: Any) -> Any:
