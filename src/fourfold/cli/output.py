@@ -1,10 +1,12 @@
 """What goes to standard output and to files."""
 
+import io
 import json
 import os
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import typer
 
@@ -28,14 +30,36 @@ OUTPUT: Flags = (
 def emit(text: str) -> None:
     """Print to standard output. A reader that has gone away ends the command quietly."""
     try:
-        sys.stdout.write(text if text.endswith("\n") else text + "\n")
-        sys.stdout.flush()
+        _write(sys.stdout, text if text.endswith("\n") else text + "\n")
+    except BrokenPipeError:
+        raise typer.Exit(CLOSED_PIPE) from None
     except OSError as error:
-        # Otherwise Python tries the same write again as it exits, and complains.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
-            raise typer.Exit(CLOSED_PIPE) from None
         raise InputError(f"The output cannot be written: {error.strerror}.") from None
+
+
+def tell(line: str) -> None:
+    """Print to standard error. If nobody can be told, the exit status still holds."""
+    with suppress(OSError):
+        _write(sys.stderr, line + "\n")
+
+
+def _write(stream: TextIO | None, text: str) -> None:
+    if stream is None:
+        raise OSError(0, "it is closed")
+    try:
+        if isinstance(getattr(stream, "buffer", None), io.FileIO):
+            # Under PYTHONUNBUFFERED, Python drops whatever a short write leaves over.
+            with open(
+                stream.fileno(), "w", -1, stream.encoding, stream.errors, closefd=False
+            ) as buffered:
+                buffered.write(text)
+        else:
+            stream.write(text)
+            stream.flush()
+    except OSError:
+        # Otherwise Python tries the same write again as it exits, and complains.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise
 
 
 def emit_json(data: Any) -> None:
@@ -58,7 +82,7 @@ def warn(message: str) -> None:
     """Print a warning on standard error."""
     from fourfold.render.blocks import printable
 
-    print(f"warning: {printable(message)}", file=sys.stderr)
+    tell(f"warning: {printable(message)}")
 
 
 @dataclass(frozen=True, slots=True)
