@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.errors import Note, counted, option
+from fourfold.errors import Note, counted, figure, option
 from fourfold.inputs.containers import Array
 from fourfold.jobs.class_tables import restated
 from fourfold.jobs.problem import Problem
@@ -28,10 +28,12 @@ def advise(
             totals.max() / totals.sum() if prevalence is None else max(prevalence, 1 - prevalence)
         )
         if majority >= _LOPSIDED:
+            accuracy = value["accuracy"]
+            verdict = "says little under" if accuracy < majority - 1e-9 else "owes most to"
             yield Note(
                 "imbalanced",
-                f"Accuracy ({value['accuracy']:.3f}) owes most to imbalance: always predicting the "
-                f"commonest class scores {majority:.3f}. Judge by precision, recall or MCC.",
+                f"Accuracy ({figure(accuracy)}) {verdict} imbalance: always predicting the "
+                f"commonest class scores {figure(majority)}. Judge by precision, recall or MCC.",
             )
     if kind == "binary" and "roc_auc" in value:
         yield from _about_ranking(value, counts and restated(counts, prevalence))
@@ -50,15 +52,16 @@ def _about_ranking(value: dict[str, float], counts: Any) -> Iterator[Note]:
     area = value["roc_auc"]
     flagged = counts is not None and counts.flagged[0] > 0
     precision = counts.tp[0] / counts.flagged[0] if flagged else np.nan
-    for name, low in (
-        ("precision", precision),
-        ("average precision", value.get("average_precision", 1)),
+    for name, low, where in (
+        ("precision", precision, ""),
+        ("average precision", value.get("average_precision", 1), " at a high recall"),
     ):
         if area >= 0.8 and low < 0.5:
             yield Note(
                 "poor_precision",
-                f"ROC-AUC ({area:.3f}) looks good, but {name} is only {low:.3f}: most alerts are "
-                "false. ROC-AUC does not show this when negatives far outnumber positives.",
+                f"ROC-AUC ({figure(area)}) looks good, but {name} is only {figure(low)}: most "
+                f"alerts are false{where}. ROC-AUC does not show this when negatives far outnumber "
+                "positives.",
             )
             break
     if area < 0.35:

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import isnan
@@ -11,7 +12,9 @@ from fourfold.errors import figure
 
 WIDTH = 80
 _NARROWEST = 6
-_MARKUP = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = re.compile(r"[\\`*\[\]|~$!#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+# Persian, Indic scripts and emoji are spelled with these.
+_JOINERS = "\u200c\u200d"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +34,9 @@ class Grid:
     rows: Sequence[Sequence[str]]
     left: Sequence[int] = (0,)
     fitted: bool = True
-    """Whether words may be cut short to fit a terminal."""
+    """Whether to fit a terminal's width."""
+    spare: Sequence[int] | None = None
+    """Columns to leave out, in this order, for lack of room. If given, no word is cut short."""
 
 
 Block = Paragraph | Grid
@@ -44,6 +49,8 @@ def cell(value: Any) -> str:
         return "yes" if value else "no"
     if value is None or (isinstance(value, float) and isnan(value)):
         return "-"
+    if isinstance(value, float) and abs(value) >= 1e9 and value % 1:
+        return f"{value:.5g}"
     return figure(value) if isinstance(value, int | float) else str(value)
 
 
@@ -62,7 +69,11 @@ def printable(text: str) -> str:
     """Spell out control codes, so that a terminal shows them and does not obey them."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return "".join(c if _harmless(c) else c.encode("unicode_escape").decode() for c in text)
+
+
+def _harmless(letter: str) -> bool:
+    return letter.isprintable() or letter in _JOINERS or unicodedata.category(letter) == "Zs"
 
 
 def as_text(blocks: Iterable[Block]) -> str:
@@ -78,10 +89,17 @@ def as_text(blocks: Iterable[Block]) -> str:
 
 
 def _wrapped(text: str, indent: str = "") -> list[str]:
-    return textwrap.wrap(printable(text), WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+    text = printable(text)
+    # textwrap counts characters, so a wide one gets a filler, and a column in case the two part.
+    filled = text if text.isascii() else "".join(c.ljust(text_width(c), "\0") for c in text)
+    lines = textwrap.wrap(
+        filled, WIDTH - (filled != text), subsequent_indent=indent, break_on_hyphens=False
+    )
+    return [line.replace("\0", "") for line in lines]
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
+    """Give the columns that printable text takes in a terminal."""
     if text.isascii():
         return len(text)
     from rich.cells import cell_len
@@ -91,23 +109,25 @@ def _width(text: str) -> int:
 
 def _lines(grid: Grid) -> list[str]:
     table = [list(map(printable, row)) for row in (grid.header, *grid.rows)]
-    widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
-    # Words may be cut short to fit, the longest first; numbers never are.
-    least = [
-        min(width, _NARROWEST)
-        if at in grid.left
-        else max((len(row[at]) for row in table[1:]), default=0)
-        for at, width in enumerate(widths)
-    ]
-    while grid.fitted and sum(widths) + 2 * (len(widths) - 1) > WIDTH:
-        spare = [at for at, width in enumerate(widths) if width > max(least[at], _NARROWEST)]
-        if not spare:
-            break
-        widths[max(spare, key=widths.__getitem__)] -= 1
+    widths = {at: max(map(text_width, cells)) for at, cells in enumerate(zip(*table, strict=True))}
+
+    def too_wide(gap: int) -> bool:
+        return grid.fitted and sum(widths.values()) + gap * (len(widths) - 1) > WIDTH
+
+    if grid.spare is None:
+        # Labels may be cut short to fit, the longest first; numbers never are.
+        least = {
+            at: max([_NARROWEST, *(len(row[at]) for row in table[1:] if at not in grid.left)])
+            for at in widths
+        }
+        while too_wide(2) and (roomy := [at for at in widths if widths[at] > least[at]]):
+            widths[max(roomy, key=widths.__getitem__)] -= 1
+    for at in grid.spare or ():
+        if too_wide(1):
+            del widths[at]
+    gap = " " if too_wide(2) else "  "
     return [
-        "  ".join(
-            _fitted(text, widths[at], at in grid.left) for at, text in enumerate(row)
-        ).rstrip()
+        gap.join(_fitted(row[at], width, at in grid.left) for at, width in widths.items()).rstrip()
         for row in table
     ]
 
@@ -115,11 +135,11 @@ def _lines(grid: Grid) -> list[str]:
 def _fitted(text: str, width: int, left: bool) -> str:
     keep = width - 1
     cut = text
-    while _width(cut) > width:
+    while text_width(cut) > width:
         # Labels often differ only at the end, so the middle is what goes.
         cut = text[: keep - keep // 2] + "…" + text[len(text) - keep // 2 :]
         keep -= 1
-    padding = " " * (width - _width(cut))
+    padding = " " * (width - text_width(cut))
     return cut + padding if left else padding + cut
 
 

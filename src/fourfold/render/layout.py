@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.errors import counted, listed, quoted
-from fourfold.render.blocks import Block, Grid, Paragraph, cell
+from fourfold.errors import counted, listed, option, quoted
+from fourfold.render.blocks import WIDTH, Block, Grid, Paragraph, cell, printable, text_width
 from fourfold.result import Result, Table
 
 _TASKS = {
@@ -38,6 +38,11 @@ def blocks(result: Result) -> Iterator[Block]:
         yield from _metrics(result)
         if has("classes") and result.task != "binary":
             yield _classes(result.table("classes"))
+        pair = result.task == "multiclass" and len(result.settings["labels"]) == 2
+        if pair and result.problem.settings.task is None:
+            yield Paragraph(
+                f"For the binary metrics, name the positive class with {option('pos_label')}."
+            )
     if has("outputs"):
         yield _values("Outputs", result.table("outputs"), ["output", *list(result.metrics)[:4]])
     if has("costs") and result.job != "compare":
@@ -72,15 +77,18 @@ def what_was_measured(result: Result) -> str:
     if settings.get("scores") in ("logits", "probabilities"):
         facts.append(f"scores are {settings['scores']}")
     if settings["threshold"] is not None:
-        facts.append(f"threshold {settings['threshold']:g}")
+        # A tuned threshold is given in full by the sentence that follows.
+        facts.append(
+            f"threshold {settings['threshold']:.{6 if result.job == 'threshold' else 15}g}"
+        )
     for name in _DECIDED:
         if name in settings and name not in settings.get("columns", {}):
             value = settings[name]
-            facts.append(f"{name} {value if isinstance(value, str) else format(value, 'g')}")
+            facts.append(f"{name} {value if isinstance(value, str) else format(value, '.12g')}")
     details = "; ".join(facts)
-    return f"{_TASKS[result.task]} on {rows}." + (
-        f" {details[0].upper()}{details[1:]}." if facts else ""
-    )
+    if not details.startswith("cost_"):
+        details = details[:1].upper() + details[1:]
+    return f"{_TASKS[result.task]} on {rows}." + (f" {details}." if facts else "")
 
 
 def tuning_sentence(result: Result) -> str:
@@ -133,7 +141,7 @@ def _label(label: Any) -> str:
     return "other" if label is None else str(label)
 
 
-def _confusion(result: Result) -> Grid:
+def _confusion(result: Result) -> Block:
     table, labels = result.table("confusion"), result.settings["labels"]
     size = len(labels)
     counts = (
@@ -142,15 +150,27 @@ def _confusion(result: Result) -> Grid:
         else []
     )
     if not counts or sum(max(map(len, column)) + 2 for column in zip(*counts, strict=True)) > 66:
-        mistakes = result.table("confusions")
+        mistakes = {name: cells[:_MOST_ROWS] for name, cells in result.table("confusions").items()}
+        if not len(mistakes["count"]):
+            return Paragraph("No class was mistaken for another.")
         return _values("Most frequent confusions", mistakes, names=2)
-    names = list(map(_label, labels))
+    names = heads = list(map(_label, labels))
     if result.task == "binary":
-        names = ["positive", "negative"] if result.job == "counts" else names[::-1]
+        names = heads = ["positive", "negative"] if result.job == "counts" else names[::-1]
         (tn, fp), (fn, tp) = counts
         counts = [[f"TP {tp}", f"FN {fn}"], [f"FP {fp}", f"TN {tn}"]]
+    elif _matrix_width(names, counts) > WIDTH:
+        # Names that are cut short to head a narrow column can no longer be told apart.
+        heads = [f"({at + 1})" for at in range(size)]
+        names = [f"{head} {name}" for head, name in zip(heads, names, strict=True)]
     rows = [[name, *row] for name, row in zip(names, counts, strict=True)]
-    return Grid("Confusion matrix (rows: true, columns: predicted)", ["", *names], rows)
+    return Grid("Confusion matrix (rows: true, columns: predicted)", ["", *heads], rows)
+
+
+def _matrix_width(names: list[str], counts: list[list[str]]) -> int:
+    widths = [text_width(printable(name)) for name in names]
+    columns = zip(widths, *counts, strict=True)
+    return max(widths) + sum(2 + max(width, *map(len, cells)) for width, *cells in columns)
 
 
 def _metrics(result: Result) -> Iterator[Block]:
@@ -170,11 +190,12 @@ def _metrics(result: Result) -> Iterator[Block]:
     ]
     trivial = "the mean" if result.task == "regression" else "the commonest class, at the base rate"
     title = f"Metrics (baseline: always predict {trivial})"
-    yield Grid(title, header + ["method"] * method, lines, (0, len(header)))
+    last = len(header)
+    yield Grid(title, header + ["method"] * method, lines, (0, last), spare=[last] * method)
     reasons: dict[str, list[str]] = {}
     for row in rows:
         if row["reason"] and not row["reason"].startswith("the average"):
-            lead = "undefined: " if isnan(row["value"]) else ""
+            lead = "undefined, since " if isnan(row["value"]) else ""
             reasons.setdefault(lead + row["reason"], []).append(row["metric"])
     if reasons:
         yield Paragraph(" ".join(f"{', '.join(names)}: {why}." for why, names in reasons.items()))
@@ -260,19 +281,23 @@ def _comparison(result: Result) -> Iterator[Block]:
         rows = [
             [
                 row["metric"],
-                *(cell(values[name, row["metric"]]) for name in (reference, model)),
-                cell(row["difference"]),
-                *(_span(row["low"], row["high"]) for _ in interval),
+                *(cell(_brief(values[name, row["metric"]])) for name in (reference, model)),
+                cell(_brief(row["difference"])),
+                *(_span(_brief(row["low"]), _brief(row["high"])) for _ in interval),
                 "<0.001" if row["p_adjusted"] < 0.001 else cell(row["p_adjusted"]),
                 row["verdict"],
             ]
             for row in comparisons
             if row["model"] == model
         ]
-        yield Grid(
-            f"{quoted(model)} against {quoted(reference)}", header, rows, (0, len(header) - 1)
-        )
+        title, last = f"{quoted(model)} against {quoted(reference)}", len(header) - 1
+        yield Grid(title, header, rows, (0, last), spare=(1, last - 1))
     yield Paragraph(" ".join(verdict_sentences(result)), "Verdict")
+
+
+def _brief(value: float) -> float:
+    """Spare a crowded table the third digit of a tiny number."""
+    return float(f"{value:.2g}") if abs(value) < 0.001 else value
 
 
 def _checks(table: Table) -> Iterator[Block]:
