@@ -1,6 +1,7 @@
 """The error for bad input, warnings, and the wording that messages share."""
 
 import json
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -47,12 +48,25 @@ def option(name: str, value: object = None) -> str:
     return name if value is None else f"{name}={quoted(value)}"
 
 
+def label_option(label: object) -> str:
+    """Spell the choice of a positive class so that it is safe to paste.
+
+    >>> with worded_as_flags():
+    ...     label_option(">50K")
+    "--pos-label '>50K'"
+    """
+    return option("pos_label", shlex.quote(str(label)) if _as_flags.get() else label)
+
+
 def quoted(value: object) -> str:
     """Show a user's value on one short line, with text in quotes and control codes escaped."""
     if not isinstance(value, str):
         return str(value)
     short = value if len(value) <= _LONGEST_VALUE else value[:_LONGEST_VALUE] + "..."
-    return json.dumps(short, ensure_ascii=not short.isprintable())
+    text = json.dumps(short, ensure_ascii=False)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
 
 
 def listed(values: Sequence[object], most: int = 8) -> str:

@@ -70,7 +70,7 @@ class Report:
     def __getitem__(self, name: str) -> Estimate:
         result = self.result
         try:
-            key = canonical(name)
+            key = canonical(str(name))
         except InputError as error:
             raise NoSuchMetric(str(error)) from None
         found = next((result.metrics[x] for x in synonyms(key) if x in result.metrics), None)
@@ -84,7 +84,7 @@ class Report:
 
     def __contains__(self, name: str) -> bool:
         try:
-            return canonical(name) in self.result.metrics
+            return canonical(str(name)) in self.result.metrics
         except InputError:
             return False
 

@@ -71,7 +71,9 @@ def _training_data(
     rows = len(table)
     if (kept := complete_rows(columns, flags["missing"])) is not None:
         table, columns = table[kept], [one.take(kept) for one in columns]
-    refuse_infinite(columns[0])
+    for one in columns:
+        if one is columns[0] or one.values.dtype.kind == "f":
+            refuse_infinite(one)
     keywords = {
         "X": table.select(table[name] for name in names),
         "y": table[roles[0]] if columns[0].categories is None else numbers(columns[0]),
@@ -83,12 +85,16 @@ def _training_data(
 
 def _show(result: "Result", text: str, form: str) -> None:
     """Print the text, the JSON, or else the last table."""
+    from fourfold.render.blocks import cell
+
     if form == "json":
         emit_json(result.to_dict())
     elif form == "table" and text:
         emit(text)
     else:
-        emit_table(result.table(list(result.tables)[-1]), form)
+        values = (f"{name} {cell(found.value)}" for name, found in result.metrics.items())
+        title = ", ".join(values) if form == "markdown" else ""
+        emit_table(result.table(list(result.tables)[-1]), form, title)
     if result.data["dropped"]:
         warn(f"Dropped {counted(result.data['dropped'], 'row')} with missing values.")
 
@@ -219,8 +225,18 @@ def _points(text: str, flags: dict[str, Any]) -> Any:
     ):
         return typed_numbers(text, "A point")
     from fourfold.files.source import open_source
+    from fourfold.inputs.columns import refuse_infinite, refuse_missing
+    from fourfold.inputs.given import is_text, mostly_numbers
     from fourfold.jobs.arguments import expand
-    from fourfold.jobs.frames import FileFrame
+    from fourfold.jobs.frames import FileFrame, named_column
 
     frame = FileFrame(open_source(text, sheet=flags["sheet"]))
-    return frame.source.read(expand(flags["feature"], "feature", frame) or frame.names)
+    table = frame.source.read(expand(flags["feature"], "feature", frame) or frame.names)
+    # Checked here, where the file and the line are still known.
+    for series in table:
+        one = named_column(series, series.name, frame.source.locate)
+        one.name += f" of {frame.name}"
+        refuse_missing(one)
+        if one.values.dtype.kind == "f" or (is_text(one) and mostly_numbers(one)):
+            refuse_infinite(one)
+    return table

@@ -95,7 +95,7 @@ def read_family(
         return family, given, ()
     columns_of_scores = not matrix and fractional[0].values.ndim == 2
     if not (told or matrix or columns_of_scores or two_valued(truth)):
-        if is_text(truth) and not _mostly_numbers(truth):
+        if is_text(truth) and not mostly_numbers(truth):
             raise _scores_as_predictions(fractional[0])
         return "regression", given, ()
     if not guess_scores or given.scores:
@@ -133,7 +133,8 @@ def is_text(source: Column) -> bool:
     )
 
 
-def _mostly_numbers(source: Column) -> bool:
+def mostly_numbers(source: Column) -> bool:
+    """Tell whether a column of text looks like numbers with a few slips."""
     some = (source.categories or source.values[:_HEAD].tolist())[:_HEAD]
     return 2 * sum(map(reads_as_number, some)) > len(some)
 

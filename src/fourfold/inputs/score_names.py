@@ -81,7 +81,7 @@ def column_order(
     if _matches(places) < width:
         lost = [label for at, label in enumerate(classes) if at not in places]
         raise InputError(
-            f"The columns of {name} ({listed(headers or [])}) name some classes but not "
+            f"The score columns ({listed(headers or [])}) name some classes but not "
             f"{listed(lost)}. Name every column after its class."
         )
     return sorted(range(width), key=lambda at: places[at] or 0)

@@ -1,5 +1,6 @@
 """The keywords that say how to measure, checked once."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from math import inf
@@ -71,6 +72,7 @@ def number(
 ) -> float:
     """Check a number that lies between `low` and `high`; `closed` admits `low` too."""
     real = isinstance(value, float | Real) and not isinstance(value, bool)
+    real &= not isinstance(value, int) or abs(value) <= sys.float_info.max
     if not real or not (low < value < high or (closed and value == low)):
         raise _refuse(name, wanted, value)
     return float(value)
@@ -105,7 +107,9 @@ def _share(name: str, value: Any) -> float:
 
 
 def _threshold(name: str, value: Any) -> float:
-    return inf if value == inf else number(name, value, "a number", -inf, closed=True)
+    if np.isscalar(value) and value == inf:
+        return inf
+    return number(name, value, "one number", -inf, closed=True)
 
 
 def _label(name: str, value: Any) -> Any:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
-from fourfold.errors import InputError, Note, counted, listed, option, quoted
+from fourfold.errors import InputError, Note, counted, label_option, listed, option, quoted
 from fourfold.inputs.labels import in_order
 from fourfold.inputs.score_names import class_named, column_order, match_columns, stems
 from fourfold.inputs.settings import Settings
@@ -91,6 +92,12 @@ def decide(survey: Survey, settings: Settings, classes_asked: bool = False) -> T
 
 def _decide_classes(survey: Survey, settings: Settings, classes_asked: bool) -> Task:
     seen = in_order(survey.truth + survey.predicted)
+    for name, labels in (
+        (survey.truth_name, survey.truth),
+        (survey.prediction_name, survey.predicted),
+    ):
+        if inf in labels or -inf in labels:
+            raise InputError(f"{name} holds infinity, which is no class. Correct those rows.")
     _refuse_unrelated(survey, settings)
     told = settings.task or settings.labels or survey.scores or classes_asked
     if len(seen) > MOST_CLASSES:
@@ -142,10 +149,12 @@ def _refuse_unrelated(survey: Survey, settings: Settings) -> None:
         return
     other_type = isinstance(truth[0], str) != isinstance(predicted[0], str)
     if other_type or min(len(truth), len(predicted)) > 1:
+        numeric = not any(isinstance(label, str) for label in truth + predicted)
+        otherwise = f" For quantities, pass {option('task', 'regression')}." if numeric else ""
         raise InputError(
             f"{survey.truth_name} ({listed(in_order(truth))}) and {survey.prediction_name} "
             f"({listed(in_order(predicted))}) have no label in common. Spell the classes alike "
-            f"in both, or list them all in {option('labels')}."
+            f"in both, or list them all in {option('labels')}.{otherwise}"
         )
 
 
@@ -195,14 +204,19 @@ def _binary_pair(classes: list[Any], survey: Survey, settings: Settings) -> tupl
         if demanded or one_score:
             raise InputError(
                 f"Which of {listed(classes)} in {survey.truth_name} is the positive class? "
-                f"Name it, as in {option('pos_label', classes[-1])}."
+                f"Pass {' or '.join(map(label_option, classes))}."
             )
         return None
     known = list(usual if usual and positive in usual else classes)
     negatives = [label for label in known if label != positive]
-    if len(negatives) > 1 or (negatives and isinstance(positive, str) != isinstance(known[0], str)):
+    # With one class in the data, a slip in spelling would make every row a negative.
+    misspelled = positive not in known and (
+        isinstance(positive, str) != isinstance(known[0], str)
+        or _spelling_notes([positive, *known])
+    )
+    if len(negatives) > 1 or misspelled:
         raise InputError(
-            f"{option('pos_label', positive)} is not a class of {survey.truth_name}. "
+            f"{label_option(positive)} is not a class of {survey.truth_name}. "
             f"Choose from {listed(classes)}."
         )
     spelled = known[known.index(positive)] if positive in known else positive
@@ -243,7 +257,7 @@ def _score_name_notes(pair: tuple[Any, Any], scores: Scores | None) -> tuple[Not
         message = (
             f"{scores.name} is named after {quoted(pair[0])}, but is read as the score of the "
             f"positive class, {quoted(pair[1])}. If that is wrong, pass "
-            f"{option('pos_label', pair[0])}."
+            f"{label_option(pair[0])}."
         )
         return (Note("score_name", message),)
     return ()
@@ -258,7 +272,7 @@ def score_columns(task: Task, scores: Scores, settings: Settings) -> list[int]:
         return list(range(scores.width))
     by_position = list(settings.labels or in_order(task.classes))
     if None in by_position or len(by_position) != 2:
-        raise InputError(f"List the classes of the columns of {scores.name} in {option('labels')}.")
+        raise InputError(f"List the classes of the scores in {scores.name} in {option('labels')}.")
     return [by_position.index(label) for label in task.classes]
 
 
@@ -279,7 +293,7 @@ def _decide_scores(task: Task, survey: Survey, settings: Settings) -> Task:
         unnamed = scores.headers is None and (settings.labels or task.kind == "multilabel")
         if not unnamed and not match_columns(scores.headers, task.classes):
             ordered = [label for _, label in sorted(zip(order, task.classes, strict=True))]
-            message = f"The columns of {scores.name} are matched by position to {listed(ordered)}."
+            message = f"The scores in {scores.name} are matched by position to {listed(ordered)}."
             notes += (Note("columns_by_position", message),)
     elif task.kind == "multiclass" and not (given and scores.in_unit_range):
         raise InputError(
@@ -314,6 +328,8 @@ def _decide_scores(task: Task, survey: Survey, settings: Settings) -> Task:
         message = f"{scores.name} has {why}, so it is used for ranking and not as probabilities."
         if not predictions:
             message += f" For counts pass {option('threshold')}, or {option('logits', True)}."
+        elif not scores.in_unit_range:
+            message += f" For logits, pass {option('logits', True)}."
         notes += (Note("not_probabilities", message),)
     return replace(
         task,

@@ -115,6 +115,8 @@ class Arguments:
         def several(value: Any, keyword: str) -> list[Column]:
             if value is None or isinstance(value, Names):
                 return [columns[name] for name in value or ()]
+            if isinstance(value, list | tuple) and not value:
+                return []
             return _separate(value, keyword, len(truth.values)) or [one(value, keyword)]
 
         truth = one(self.y_true, "y_true")
