@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from fourfold.result import Result
 
 Files = Annotated[
-    list[str], typer.Argument(metavar="FILE...", help="Files or patterns; - is standard input.")
+    list[str], typer.Argument(metavar="FILE", help="Files or patterns; - is standard input.")
 ]
 Count = Annotated[int, typer.Option(metavar="N")]
 

@@ -23,7 +23,7 @@ _EXPLORER = {
 @command(FORMAT)
 def explain(
     name: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]", help="A metric or idea.")
+        list[str] | None, typer.Argument(metavar="NAME", help="A metric or idea.")
     ] = None,
     **flags: Any,
 ) -> None:
