@@ -1,6 +1,7 @@
 """The ``fourfold`` command: flags in, a rendered report out."""
 
 import atexit
+import errno
 import gc
 import os
 import sys
@@ -12,6 +13,7 @@ from typing import NoReturn
 from fourfold.errors import InputError, worded_as_flags
 
 BAD_INPUT, FAULT, INTERRUPTED, CLOSED_PIPE = 2, 3, 130, 141
+_M_ARENA_MAX = -8
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -23,6 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         # Imports make many objects and no garbage, and nothing needs collecting at the exit.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        _spare_address_space()
     try:
         sys.exit(_run(sys.argv[1:] if arguments is None else list(arguments)))
     except InputError as error:
@@ -32,10 +35,27 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except MemoryError:
         _fail(BAD_INPUT, "there is not enough memory for this input. Ask for less, or free some.")
     except Exception as error:
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            _fail(BAD_INPUT, "there is no space left on the device. Free some.")
         if os.environ.get("FOURFOLD_DEBUG"):
             traceback.print_exc()
         problem = f"{type(error).__name__}: {error}"
         _fail(FAULT, f"a fault in Fourfold ({problem}). Set FOURFOLD_DEBUG=1 to see where.")
+
+
+def _spare_address_space() -> None:
+    """Under ``ulimit -v``, keep idle threads from reserving it all, which aborts Polars."""
+    if sys.platform != "linux":
+        return
+    import resource
+
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        import ctypes
+
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        os.environ.setdefault("_RJEM_MALLOC_CONF", "background_thread:false")
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+            mallopt(_M_ARENA_MAX, 1)
 
 
 def _run(arguments: list[str]) -> int:
@@ -51,11 +71,13 @@ def _run(arguments: list[str]) -> int:
 
 @cache
 def _announce_compiling() -> None:
-    if sys.stderr.isatty():
+    if sys.stderr and sys.stderr.isatty():
         print("Compiling for this machine. This happens once.", file=sys.stderr)
 
 
 def _fail(status: int, message: str) -> NoReturn:
+    from fourfold.cli.output import tell
+
     line = "".join(c if c.isprintable() else " " for c in message)
-    print(f"error: {line}", file=sys.stderr)
+    tell(f"error: {line}")
     sys.exit(status)

@@ -4,7 +4,7 @@ import re
 import warnings
 from math import isfinite, isnan
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -29,7 +29,10 @@ _FEATURES = {
     "feature": Flag(list[str], "A column to use; by default, all the others.", "COLUMN"),
     "categorical": Flag(list[str], "A column of numbers that are categories.", "COLUMN"),
 }
-_INTERCEPT = {"no_intercept": Flag(bool, "Fit through the origin.", default=False)}
+_MODEL = {
+    "no_intercept": Flag(bool, "Fit through the origin.", default=False),
+    "robust": Flag(Literal["yes", "no"], "Sandwich standard errors; yes under unequal weights."),
+}
 _GROWTH = {
     "max_leaves": Flag(int, "Grow a tree with up to so many leaves.", "N"),
     "max_depth": Flag(int, "Grow a tree up to so many splits deep.", "N"),
@@ -119,19 +122,20 @@ def _columns_of(rows: list[dict[str, Any]], *names: str) -> "Table":
     return {name: [row[name] for row in rows] for name in names}
 
 
-@command(TRUTH_AND_WEIGHT, _FEATURES, _INTERCEPT, SHEET, MISSING, FORMAT)
+@command(TRUTH_AND_WEIGHT, _FEATURES, _MODEL, SHEET, MISSING, FORMAT)
 def fit(files: Files, **flags: Any) -> None:
     """Fit the linear model with the least RSS."""
     from fourfold.fitting.least_squares import CollinearityWarning, least_squares
 
     keywords, data = _training_data(files, flags, gaps_allowed=False)
     with warnings.catch_warnings(action="ignore", category=CollinearityWarning):
-        found = least_squares(**keywords, intercept=not flags["no_intercept"])
+        robust = None if flags["robust"] is None else flags["robust"] == "yes"
+        found = least_squares(**keywords, intercept=not flags["no_intercept"], robust=robust)
     first = [{"name": "(intercept)", "coef": found.intercept, "stderr": found.intercept_stderr}]
     terms = first * found.has_intercept + found.to_dict()["coefficients"]
     table = _columns_of(terms, "name", "coef", "stderr")
     result = _result("regression", data, {"rss": found.rss, "r2": found.r2}, coefficients=table)
-    result.settings = {"intercept": found.has_intercept}
+    result.settings = {"intercept": found.has_intercept, "robust": found.robust}
     result.data["rank"] = found.rank
     result.warnings = [Note(**warning) for warning in found.warnings]
     _show(result, str(found), flags["format"])
@@ -221,7 +225,7 @@ def distance(
 
 def _points(text: str, flags: dict[str, Any]) -> Any:
     if not Path(text).exists() and re.match(
-        r"[(\[]?\s*[-+]?[\d.]*\d([eE][-+]?\d+)?\s*(,|[])]?$)", text
+        r"[(\[]?\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*(,|[])]?$)", text
     ):
         return typed_numbers(text, "A point")
     from fourfold.files.source import open_source

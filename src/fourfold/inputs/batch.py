@@ -24,6 +24,7 @@ from fourfold.inputs.settings import Settings
 from fourfold.inputs.slices import Slices, dense_codes, read_slices
 from fourfold.inputs.task import Scores, Survey, Task, score_columns
 from fourfold.kernels.counting import count_pairs
+from fourfold.kernels.losses import gap_from_one
 from fourfold.kernels.threads import in_parallel, spans
 
 # Weights beyond this range are scaled, so that products of four totals stay finite.
@@ -258,19 +259,18 @@ def _matched(source: Column, values: Array, truth: Column) -> Array:
     return values if order is None or order == sorted(order) else values[:, order]
 
 
+def rounding_slack(classes: int) -> float:
+    """Give by how much probabilities rounded to two places may miss a sum of 1."""
+    return min(0.005 * classes, 0.05) + 1e-6
+
+
 def _score_facts(source: Column, score: Array, family: str) -> Scores:
     low, high = source.ends if score is source.values else extremes(score)
     width = 1 if score.ndim == 1 else score.shape[1]
     in_unit_range = low >= 0 and high <= 1
     sum_to_one = width == 1
     if in_unit_range and width > 1 and family == "classes":
-        # Room for probabilities rounded to two places.
-        slack = min(0.005 * width, 0.05) + 1e-6
-
-        def adds_up(part: slice) -> bool:
-            return np.abs(np.einsum("ij->i", score[part], dtype=np.float64) - 1).max() <= slack
-
-        sum_to_one = all(in_parallel(adds_up, spans(len(score), 1 << 13, most=1 << 30)))
+        sum_to_one = gap_from_one(score) <= rounding_slack(width)
     # A multilabel score has already been put in the order of the truth.
     named = source.headers and len(source.headers) == width and family == "classes"
     headers = tuple(source.headers or ()) if named else None

@@ -6,9 +6,8 @@ from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from fourfold.kernels import Array as Array
 
 EXACT_INTEGERS = 2**53
 

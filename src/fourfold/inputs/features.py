@@ -9,7 +9,14 @@ from typing import Any, Literal, NoReturn
 import numpy as np
 
 from fourfold.errors import InputError, listed, option, quoted
-from fourfold.inputs.columns import Column, check_aligned, column, missing_rows
+from fourfold.inputs.columns import (
+    Column,
+    check_aligned,
+    column,
+    missing_rows,
+    numbers,
+    reads_as_number,
+)
 from fourfold.inputs.containers import EXACT_INTEGERS, Array, library_of, split_frame, unpack
 from fourfold.inputs.quantities import Quantity, of_array, quantity, written_dates
 from fourfold.inputs.schema import Schema, arrange, positions, refuse_repeats
@@ -196,7 +203,7 @@ def _assemble(columns: Any, table: Features, forced: set[int], like: Schema | No
                 _refuse_mixture(source, declared)
             found = _coded(source, index, schema, like)
             if not (index in forced or declared):
-                _refuse_numerals(source.name, schema.categories[index])
+                _refuse_numerals(source, schema.categories[index])
         wanted = found.kind if like is None else like.kinds.get(index, "number")
         if found.kind != wanted and not np.isnan(found.values).all():
             raise InputError(
@@ -234,13 +241,15 @@ def _refuse_mixture(source: Column, declared: bool) -> None:
         source.refuse(text & present, "text value", remedy)
 
 
-def _refuse_numerals(name: str, categories: list[Any]) -> None:
+def _refuse_numerals(source: Column, categories: list[Any]) -> None:
     """Measurements that arrived as text would otherwise pass for categories."""
     some = categories[:: 1 + len(categories) // 200]
     numerals = [item for item in some if isinstance(item, str) and _FRACTION.fullmatch(item)]
     if 2 * len(numerals) > len(some):
+        if not all(map(reads_as_number, categories)):
+            numbers(source)  # It names the first cell that is not a number.
         raise InputError(
-            f"{name} holds numbers as text ({listed(numerals[:3])}). Convert them, or list the "
+            f"{source.name} holds numbers as text ({listed(numerals[:3])}). Convert them, or list the "
             f"column in {option('categorical')}."
         )
 

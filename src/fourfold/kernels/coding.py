@@ -1,15 +1,12 @@
 """Loops that turn labels into small integer codes."""
 
 from functools import reduce
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fourfold.kernels import Array
 from fourfold.kernels.compiler import kernel
 from fourfold.kernels.threads import in_parallel, spans
-
-Array = NDArray[Any]
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # Enough that a few classes seldom collide: each collision is a mispredicted branch on many rows.

@@ -3,12 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fourfold.kernels import Array
 from fourfold.kernels.compiler import kernel
 from fourfold.kernels.threads import in_parallel, spans
-
-Array = NDArray[Any]
 
 _BLOCK, _SHORT_BLOCK = 4096, 64
 _MOST_CELLS = 1 << 22

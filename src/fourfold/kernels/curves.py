@@ -1,13 +1,9 @@
 """Loops over the points of a curve."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from fourfold.kernels import Array
 from fourfold.kernels.compiler import exact_step, kernel, summing_kernel
-
-Array = NDArray[Any]
 
 ALL_POINTS, CORNERS, RISES = range(3)
 

@@ -1,13 +1,9 @@
 """Rows counted in a grid of prediction and residual."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from fourfold.kernels import Array
 from fourfold.kernels.compiler import kernel, step
-
-Array = NDArray[Any]
 
 _RUN = 1024
 

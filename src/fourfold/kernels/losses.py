@@ -5,14 +5,12 @@ Logarithms and powers stay with NumPy, whose versions use SIMD; the loops prepar
 
 from functools import lru_cache
 from math import factorial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fourfold.kernels import Array
 from fourfold.kernels.compiler import kernel
-
-Array = NDArray[Any]
+from fourfold.kernels.threads import in_parallel, spans
 
 # Below this log ratio the closed form of a deviance cancels, and eight terms of its series suffice.
 _NEAR = 0.04
@@ -112,9 +110,13 @@ def among_first(scores: Array, truth: Array, k: int, out: Array) -> None:
         out[i] = ahead < k
 
 
-@kernel
 def gap_from_one(scores: Array) -> float:
     """Give the greatest distance between 1 and the sum of a row; infinity if a sum is NaN."""
+    return max(in_parallel(lambda part: _gap_from_one(scores[part]), spans(len(scores), 1 << 14)))
+
+
+@kernel
+def _gap_from_one(scores: Array) -> float:
     worst = 0.0
     for i in range(scores.shape[0]):
         total = 0.0

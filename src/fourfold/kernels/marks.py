@@ -1,12 +1,7 @@
 """Count the outcomes of multilabel predictions from their marks alone, however sparse."""
 
-from typing import Any
-
-from numpy.typing import NDArray
-
+from fourfold.kernels import Array
 from fourfold.kernels.compiler import kernel
-
-Array = NDArray[Any]
 
 
 @kernel

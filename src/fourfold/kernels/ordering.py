@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fourfold.kernels import Array
 from fourfold.kernels.compiler import kernel, step
 from fourfold.kernels.threads import in_parallel, spans, thread_count
-
-Array = NDArray[Any]
 
 # Below this, waking a thread costs more than it saves.
 _WORTH_SHARING = 1 << 18

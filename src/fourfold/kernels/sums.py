@@ -3,11 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fourfold.kernels import Array
 from fourfold.kernels.compiler import exact_step, kernel, summing_kernel
-
-Array = NDArray[Any]
 
 _HEAD = 64
 

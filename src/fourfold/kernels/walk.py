@@ -3,11 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fourfold.kernels import Array
 from fourfold.kernels.compiler import kernel, step
-
-Array = NDArray[Any]
 
 _STRIDE = 8
 

@@ -8,8 +8,10 @@ import numpy as np
 
 from fourfold.catalog import Metric, counts, scores
 from fourfold.errors import InputError, listed, option
+from fourfold.inputs.batch import rounding_slack
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
+from fourfold.kernels.losses import gap_from_one
 from fourfold.kernels.threads import in_parallel, thread_count
 from fourfold.metrics.arguments import (
     check_choice,
@@ -201,9 +203,9 @@ def _check_multiclass(scored: Scored, area: _Area, average: str | None, multi_cl
             'With more than two classes, pass multi_class="ovr" to take each against the rest, or '
             '"ovo" to take each pair.'
         )
-    # Room for probabilities rounded to two places.
-    slack = min(0.005 * scored.score[0].size, 0.05) + 1e-6
-    if scored.score.ndim == 2 and not scored.gap_from_one() <= slack:
+    if scored.score.ndim == 2 and not gap_from_one(scored.score) <= rounding_slack(
+        scored.score.shape[1]
+    ):
         raise InputError(
             "The rows of y_score do not add up to 1. For several classes, pass probabilities."
         )

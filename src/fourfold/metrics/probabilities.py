@@ -10,6 +10,7 @@ from fourfold.errors import InputError, listed
 from fourfold.inputs.columns import extremes
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
+from fourfold.kernels.losses import gap_from_one
 from fourfold.metrics.arguments import (
     check_flag,
     check_pos_label,
@@ -64,7 +65,7 @@ def _by_column(scored: Scored, labels: Any, epsilon: float) -> Rows:
         coded = labels_in(scored.truth)
         classes = scored.columns_for(classes_of(coded), labels, "warn")
         truth = coded.marks(classes[1]) if score.ndim == 1 else places_in(coded, classes)
-    if score.ndim == 2 and scored.gap_from_one() > sqrt(epsilon) + 1e-8:
+    if score.ndim == 2 and gap_from_one(score) > sqrt(epsilon) + 1e-8:
         warn("The rows of y_proba do not add up to 1. They are used as they are.")
     return Rows(truth, None, score, max(score[0].size, 2), weight=weight)
 

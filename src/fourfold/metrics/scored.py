@@ -9,8 +9,6 @@ from fourfold.inputs.columns import Column
 from fourfold.inputs.containers import Array
 from fourfold.inputs.labels import Coded, in_order, is_whole
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.losses import gap_from_one
-from fourfold.kernels.threads import in_parallel, spans
 from fourfold.metrics.arguments import (
     aligned,
     array,
@@ -92,11 +90,6 @@ class Scored(NamedTuple):
                 "threshold. Pass probabilities or decision values if you have them."
             )
         return rank(positive, self.score, self.weight)
-
-    def gap_from_one(self) -> float:
-        """Give the greatest distance between 1 and the sum of a row of scores."""
-        parts = spans(len(self.score), 1 << 14)
-        return max(in_parallel(lambda part: gap_from_one(self.score[part]), parts))
 
 
 def read_scored(
