@@ -1,4 +1,5 @@
 import datetime as dt
+import inspect
 import io
 import json
 import zipfile
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import fourfold as ff
+from fourfold.jobs.batches import saving
 from tests.jobs.batched import assert_same_report, run
 
 KEPT = Path(__file__).parent / "states"
@@ -46,6 +48,25 @@ def test_files_of_version_1_are_still_read(name):
     accumulator.update(**VERSION_1[name])
     twice = {keyword: values * 2 for keyword, values in VERSION_1[name].items()}
     assert_same_report(accumulator.report(), ff.evaluate(**twice))
+
+
+# The fields of each record in the first files of version 1. Add to them only new records.
+FIELDS = json.loads((KEPT / "fields.json").read_text())
+
+
+@pytest.mark.parametrize("record", FIELDS)
+def test_records_still_take_the_fields_that_were_saved(record):
+    why = "Saved states must open in every later release, but"
+    assert record in saving._RECORDS, f"{why} the record {record} was renamed or dropped."
+    now = inspect.signature(saving._RECORDS[record]).parameters
+    lost = [name for name in FIELDS[record] if name not in now]
+    assert not lost, f"{why} {record} has renamed or dropped {lost}. Keep the old names."
+    needed = [x for x in now if x not in FIELDS[record] and now[x].default is now[x].empty]
+    assert not needed, f"{why} old files lack {needed} of {record}. Give each a default."
+
+
+def test_every_record_is_held_to_its_fields():
+    assert saving._RECORDS.keys() <= FIELDS.keys(), "Add the new record to states/fields.json."
 
 
 def test_a_state_is_a_header_and_plain_arrays(tmp_path):

@@ -38,7 +38,8 @@ from fourfold.summaries.whole_rows import Largest
 FORMAT, VERSION = "fourfold-state", 1
 _HEADER = "header.json"
 
-# These names, and the names of their fields, are the format: changing one takes a new version.
+# These names, and the names of their fields, are the format. Old files must open for good, so a
+# field is never renamed or dropped, and a new one has a default. A test holds them to that.
 _RECORDS: dict[str, type] = {
     "state": State,
     "settings": Settings,
