@@ -121,7 +121,7 @@ def test_scores_without_a_threshold_start_as_exploratory(visit, rows):
 @pytest.mark.parametrize("cells", [(40, 10, 20, 930), (0, 0, 5, 7), (3, 0, 0, 0)])
 def test_every_count_metric_of_the_catalogue_runs_on_the_page(visit, cells):
     names = [m.name for m in all_metrics() if m.summary is ff.Confusion and is_built_in(m)]
-    names += ["precision_macro", "f1_weighted", "recall_micro"]
+    names += ["precision_macro", "f1_weighted", "recall_micro", "expected_cost_macro"]
     given = dict(zip(("tp", "fp", "fn", "tn"), cells, strict=True), metrics=names, beta=2)
     tab = visit(ff.from_counts(**given, cost_fn=3, interval=None))
     tab.assert_equals(ff.from_counts(**given, cost_fn=3, interval=None))

@@ -11,8 +11,9 @@ import numpy as np
 from fourfold.catalog import Metric, find
 from fourfold.catalog.counts import ONE_CLASS
 from fourfold.catalog.definition import is_built_in, settings_of
+from fourfold.catalog.measures import _averaged
 from fourfold.catalog.undefined import with_remarks
-from fourfold.render.page.symbols import Program
+from fourfold.render.page.symbols import Program, each
 from fourfold.summaries.confusion import Confusion, Counts
 
 _WORD = re.compile(r"([A-Za-z_]+|β)")
@@ -52,7 +53,7 @@ def formulas(
             value, remarks = with_remarks(formula, counts)
             value = program.symbol(value * unit if entry.total else value)
             reasons = [(one_class, ONE_CLASS)] * (counts is restated) + remarks.reasons
-            why = [(program.symbol(where).place, text) for where, text in reasons]
+            why = [(program.symbol(x).place, text) for where, text in reasons for x in each(where)]
         except (TypeError, ValueError, AttributeError):
             if is_built_in(entry):
                 raise
@@ -78,27 +79,14 @@ def _value(
 ) -> Any:
     own = {name: settings.get(name, usual) for name, usual in settings_of(entry.formula).items()}
     if average:
-        return _averaged(partial(entry.formula, **own), average, c)
+        both = np.ones(2, np.bool_)
+        return _averaged(partial(entry.formula, **own), average, both, True, c)
     value = entry.formula(c, **own)
     if any(right_costs) and "row_costs" in entry.variants:
         # Costs add up, so right answers are priced as the mistakes of the opposite model.
         return value + entry.formula(Counts(c.fn, c.tn, c.tp, c.fp), *right_costs)
     low, high = (-np.inf, np.inf) if callable(entry.bounds) else entry.bounds
     return np.clip(value, low, high) if isfinite(high) else value
-
-
-def _averaged(formula: Any, average: str, c: Counts) -> Any:
-    """Average over the two classes, skipping one for which the metric is undefined."""
-    sides = Counts(*c[::-1]), c
-    if average == "micro":
-        return formula(Counts(*(a + b for a, b in zip(*sides, strict=True))))
-    total: Any = 0.0
-    weights: Any = 0.0
-    for side in sides:
-        value = formula(side)
-        weight = np.where(np.isnan(value), 0.0, side.positives if average == "weighted" else 1.0)
-        total, weights = total + np.where(weight > 0, value, 0.0) * weight, weights + weight
-    return total / weights
 
 
 def _working(equation: str, known: Mapping[str, int]) -> list[str | int]:

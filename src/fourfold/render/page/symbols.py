@@ -1,5 +1,6 @@
 """Run a NumPy formula on symbols, and so record it as steps that a page can repeat."""
 
+from functools import reduce
 from math import isfinite
 from typing import Any
 
@@ -41,8 +42,13 @@ class Program:
         step = ("number", number if isfinite(number) else _NOT_FINITE[str(number)])
         return self._step(step, frozenset())
 
-    def apply(self, operation: str, *operands: Any) -> "Symbol":
+    def apply(self, operation: str, *operands: Any) -> "Symbol | Row":
         """Record an operation, unless it is there already."""
+        if any(isinstance(operand, Row) for operand in operands):
+            parts = list(map(each, operands))
+            width = max(map(len, parts))
+            places = zip(*(part * (width // len(part)) for part in parts), strict=True)
+            return Row(self, [self.apply(operation, *place) for place in places])
         if operation not in OPERATIONS:
             raise TypeError(f"a page's formula cannot use {operation}")
         symbols = list(map(self.symbol, operands))
@@ -53,20 +59,11 @@ class Program:
         return self._steps.setdefault(step, Symbol(self, len(self._steps), inputs))
 
 
-class Symbol(NDArrayOperatorsMixin):
-    """A number that is not known yet.
+class _Recording(NDArrayOperatorsMixin):
+    """Hands NumPy's operations to a program."""
 
-    >>> program = Program()
-    >>> np.sqrt(program.input("x") + 1).inputs
-    frozenset({'x'})
-    >>> program.steps
-    [('input', 'x'), ('number', 1.0), ('add', 0, 1), ('sqrt', 2)]
-    """
-
-    __slots__ = ("inputs", "place", "program")
-
-    def __init__(self, program: Program, place: int, inputs: frozenset[str]) -> None:
-        self.program, self.place, self.inputs = program, place, inputs
+    __slots__ = ("program",)
+    program: Program
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         options.pop("out", None)
@@ -83,3 +80,44 @@ class Symbol(NDArrayOperatorsMixin):
 
     def __bool__(self) -> bool:
         raise TypeError("a page's formula cannot branch on a value")
+
+
+class Symbol(_Recording):
+    """A number that is not known yet.
+
+    >>> program = Program()
+    >>> np.sqrt(program.input("x") + 1).inputs
+    frozenset({'x'})
+    >>> program.steps
+    [('input', 'x'), ('number', 1.0), ('add', 0, 1), ('sqrt', 2)]
+    """
+
+    __slots__ = ("inputs", "place")
+
+    def __init__(self, program: Program, place: int, inputs: frozenset[str]) -> None:
+        self.program, self.place, self.inputs = program, place, inputs
+
+    def __getitem__(self, key: Any) -> "Row":
+        if key != (..., None):
+            raise TypeError("a page's formula takes single numbers")
+        return Row(self.program, [self])
+
+
+class Row(_Recording):
+    """A symbol for each class, which is all the shape that an average over classes needs."""
+
+    __slots__ = ("parts",)
+
+    def __init__(self, program: Program, parts: list[Any]) -> None:
+        self.program, self.parts = program, parts
+
+    def sum(self, axis: int) -> Any:
+        """Add along the only axis."""
+        return reduce(np.add, self.parts)
+
+
+def each(value: Any) -> list[Any]:
+    """Give the parts of a row or a vector; anything else is its own only part."""
+    if isinstance(value, Row):
+        return value.parts
+    return value.tolist() if isinstance(value, np.ndarray) and value.ndim else [value]
