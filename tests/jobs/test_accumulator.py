@@ -2,6 +2,7 @@ import copy
 import multiprocessing
 import pickle
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from sklearn.metrics import f1_score, roc_auc_score
 
 import fourfold as ff
+from fourfold.catalog.definition import all_metrics, is_built_in
 from fourfold.jobs.batches import collector, reporting, state
 from fourfold.summaries import pile
 from tests.jobs.batched import accumulated, assert_close, assert_same_report, qualifiers, scenarios
@@ -113,6 +115,28 @@ def test_update_copies_what_it_keeps():
     assert accumulator.report()["roc_auc"].value == pytest.approx(roc_auc_score(truth, score))
 
 
+@pytest.mark.parametrize("container", [list, tuple, np.array])
+@pytest.mark.parametrize("names", [["cat", "dog", "eel"], [0, 1, 2]])
+def test_plain_batches_with_slices_take_the_short_way(container, names):
+    rng = np.random.default_rng(0)
+    truth, guess, by = np.array(names)[np.c_[rng.integers(2, size=(3, 80)), np.full((3, 10), 2)]]
+    columns = {"y_true": truth, "y_pred": guess, "by": by, "sample_weight": rng.random(90)}
+    accumulator = ff.Accumulator()
+    for at, part in enumerate(np.split(np.arange(90), 9)):
+        batch = {name: container(x[part].tolist()) for name, x in columns.items()}
+        accumulator.update(**batch)
+        assert len(accumulator._collector._copies) == at % 8
+    for name in columns:
+        with pytest.raises(ff.InputError, match="missing value"):
+            accumulator.update(**batch | {name: container([None, *batch[name][1:]])})
+    assert_same_report(accumulator.report(), ff.evaluate(**columns))
+
+
+def test_slices_as_a_list_of_rows_are_refused_before_a_short_batch_is_misread():
+    with pytest.raises(ff.InputError, match="list of rows"):
+        fed({"y_true": [0, 1, 1], "y_pred": [0, 1, 0], "by": [(1, 2), (1, 3), (2, 2)]})
+
+
 def test_tensors_with_gradients():
     torch = pytest.importorskip("torch")
     truth, score = scored(90)
@@ -157,6 +181,8 @@ def test_scores_of_different_classes_do_not_merge():
         ({"interval": "bootstrap"}, 'interval="bootstrap"'),
         ({"metrics": ["median_absolute_error"]}, "median_absolute_error"),
         ({"metrics": ["calibration_slope"]}, "calibration_slope"),
+        ({"metrics": ["f1", "quadratic_kappa"]}, "quadratic_kappa"),
+        ({"metrics": ["d2_pinball"]}, "d2_pinball"),
         ({"cluster": "customer"}, "cluster"),
         ({"find_errors": "age"}, "find_errors"),
     ],
@@ -237,6 +263,22 @@ def test_curves_come_from_the_kept_scores(scenario, qualifier):
     assert report.tables == expected.tables
     for name in ("roc", "pr", "thresholds", "net_benefit", "calibration"):
         assert_close(*(x.result.to_dict((name,))["tables"][name] for x in (report, expected)))
+
+
+@pytest.mark.parametrize("scenario", ["class ranks", "label scores"])
+def test_each_class_has_its_curve(scenario):
+    keywords = scenarios(np.random.default_rng(2), 90)[scenario] | {"interval": None}
+    reports = accumulated(keywords, np.split(np.arange(90), 3)).report(), ff.evaluate(**keywords)
+    found, expected = ([(x.name, *x.x, *x.y) for x in one.plot("roc").data] for one in reports)
+    assert len(found) > 3
+    assert found == expected
+
+
+def test_the_manual_says_what_each_metric_keeps():
+    manual = (Path(__file__).parents[2] / "docs" / "scale.md").read_text("utf-8")
+    table = manual.partition("## What each metric keeps")[2].partition("\n## ")[0]
+    entries = [x for x in all_metrics() if is_built_in(x) and x.summary is not ff.Confusion]
+    assert [x.name for x in entries if f"`{x.name}`" not in table] == []
 
 
 def test_curves_say_when_the_scores_were_not_kept():

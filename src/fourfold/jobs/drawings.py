@@ -56,21 +56,23 @@ class Drawings:
         result = self._result
         for name, sweep in self._swept.items():
             yield name if result.job == "compare" else "All rows", sweep, True
-        if not (self._task.scores and self._first.has_rows):
+        if not (self._task.scores and self._first.can_sweep):
             return
-        rows = self._first.rows()
         if self._task.kind != "binary":
-            for at in self._weakest_classes():
+            rows = self._first.rows()
+            for at in self._weakest_classes(rows.columns):
                 yield str(self._task.classes[at]), _plain_sweep(rows.column(at)), False
-        elif rows.group is not None and self._problem.slices:
-            labels = self._problem.slices.labels()
+        elif self._first.has_rows and self._problem.slices:
+            rows, labels = self._first.rows(), self._problem.slices.labels()
+            if rows.group is None:
+                return
             for label in result.table("slices")["slice"][: _MOST_CURVES - 1]:
                 own = rows.take(np.flatnonzero(rows.group == labels.index(label)))
                 yield label + " " * (label == "All rows"), _plain_sweep(own), False
 
-    def _weakest_classes(self) -> list[int]:
+    def _weakest_classes(self, scored: int) -> list[int]:
         table = self._result.table("classes") if "classes" in self._result.tables else {}
-        areas = table.get("roc_auc", np.arange(self._first.rows().score.shape[1]))
+        areas = table.get("roc_auc", np.arange(scored))
         return sorted(np.argsort(areas, kind="stable")[:_MOST_CURVES].tolist())
 
     @cached_property

@@ -102,8 +102,8 @@ class Accumulator:
         The arguments are the columns of `evaluate`, and every batch must give the same ones.
         """
         collector, settings = self._collector, self._collector.settings
-        passed = (y_true, y_pred, y_score, sample_weight)
-        plain = data is frequency is by is cost_fp is cost_fn is cluster is find_errors is None
+        passed = (y_true, y_pred, y_score, sample_weight, by)
+        plain = data is frequency is cost_fp is cost_fn is cluster is find_errors is None
         if plain and collector.add_familiar(passed):
             return
         predictions, scores = ([] if x is None else [x] for x in (y_pred, y_score))
@@ -122,6 +122,8 @@ class Accumulator:
                 "both. Name the columns."
             )
         given = arguments.read(frame, settings)
+        if len(given.by) > 1 and isinstance(by, list | tuple) and not isinstance(by[0], str):
+            _refuse_list_of_rows(by, len(given.truth.values))
         collector.add(collector.check(given))
         if plain:
             collector.expect(passed, given)
@@ -166,3 +168,12 @@ class Accumulator:
 
     def __repr__(self) -> str:
         return f"<Accumulator of {counted(self._collector.rows, 'row')}>"
+
+
+def _refuse_list_of_rows(by: Sequence[Any], rows: int) -> None:
+    """A batch with as many rows as `by` has columns would be read the other way round."""
+    if len(by) == rows != len(by[0]):
+        raise InputError(
+            f"{option('by')} is a list of rows, which a short batch could not tell from a list of "
+            "columns. Pass a list of columns, such as list(zip(*by)), a dict or a matrix."
+        )

@@ -41,7 +41,7 @@ class Collector:
             self._familiar = Familiar.learn(passed, given, self._state.facts)
 
     def add_familiar(self, passed: tuple[Any, ...]) -> bool:
-        """Keep a copy of truth, predictions, scores and weights if they hold nothing new."""
+        """Keep a copy of truth, predictions, scores, weights and slices, if they are harmless."""
         copies = self._familiar.copy(passed) if self._familiar else None
         if copies is None:
             return False

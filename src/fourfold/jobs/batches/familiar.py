@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.inputs.columns import column, extremes
+from fourfold.inputs.columns import Column, column, extremes
 from fourfold.inputs.containers import Array, library_of, unpack
 from fourfold.inputs.given import Given
 from fourfold.inputs.labels import is_whole
@@ -19,45 +19,78 @@ _SMALL = 1 << 14
 Limits = tuple[float, float]
 
 
-class _Expected(NamedTuple):
+class _Numbers(NamedTuple):
+    """A column of numbers within limits."""
+
+    name: str
     container: Any
     dtype: Any
     width: tuple[int, ...]
     low: float
     high: float
-    name: str
     whole: bool
     """They are classes in floats, which lie among the known ones only if they have no fraction."""
 
+    def copy(self, value: Any) -> Array | None:
+        values = value
+        if self.container is not np.ndarray:
+            try:
+                values, categories, _ = unpack(value)
+            except (TypeError, ValueError):
+                return None
+            if categories is not None:
+                return None
+        if values.dtype != self.dtype or values.shape[1:] != self.width:
+            return None
+        if not (values.ndim and 0 < values.size <= _SMALL):
+            return None
+        low, high = extremes(values)
+        if not self.low <= low <= high <= self.high or (self.whole and not is_whole(values)):
+            return None
+        return values.copy()
+
+
+class _Words(NamedTuple):
+    """A column of text: the known classes, or with None the names of any slices."""
+
+    name: str
+    container: Any
+    known: frozenset[Any] | None
+
+    def copy(self, value: Any) -> Array | None:
+        try:
+            if not 0 < len(value) <= _SMALL:
+                return None
+            items = value.tolist() if self.container is np.ndarray else value
+            words = set(items)
+        except TypeError:
+            return None
+        if set(map(type, words)) != {str} or not (self.known is None or words <= self.known):
+            return None
+        return np.array(items, object)
+
 
 class Familiar:
-    """What truth, predictions, scores and weights look like, where any are given."""
+    """What truth, predictions, scores, weights and slices look like, where any are given."""
 
-    def __init__(self, expected: list[_Expected | None]) -> None:
+    def __init__(self, expected: list[_Numbers | _Words | None]) -> None:
         self._expected = expected
 
     @classmethod
     def learn(cls, passed: tuple[Any, ...], given: Given, facts: Facts) -> "Familiar | None":
         """Describe the batches that are like one which was accepted; None if none are harmless."""
-        models = (next(iter(some), None) for some in (given.predictions, given.scores))
-        sources = (given.truth, *models)
-        expected: list[_Expected | None] = []
-        for value, source, limits in zip(
-            passed, (*sources, given.sample_weight), _harmless(facts), strict=True
-        ):
-            if source is None:
-                expected.append(None)
-                continue
-            values = source.values
-            plain = type(value) is np.ndarray or library_of(value) == "torch"
-            floats = values.dtype.kind == "f"
-            labels = len(expected) < 2 and facts.survey.family != "regression"
-            fits = values.dtype.kind in "iubf" and values.ndim == 1 if labels else floats
-            fits &= source.categories is None
-            if not (plain and limits and fits and values.size):
+        if len(given.by) > 1:
+            return None
+        prediction, score, by = (
+            next(iter(some), None) for some in (given.predictions, given.scores, given.by)
+        )
+        sources = (given.truth, prediction, score, given.sample_weight, by)
+        expected: list[_Numbers | _Words | None] = []
+        for value, source, harmless in zip(passed, sources, _harmless(facts), strict=True):
+            found = _describe(value, source, harmless) if source else None
+            if source and not found:
                 return None
-            form = (type(value), values.dtype, tuple(value.shape[1:]))
-            expected.append(_Expected(*form, *limits, source.name, labels and floats))
+            expected.append(found)
         return cls(expected)
 
     def copy(self, passed: tuple[Any, ...]) -> list[Array] | None:
@@ -68,44 +101,63 @@ class Familiar:
                 if value is None:
                     continue
                 return None
-            if type(value) is not expected.container:
+            if type(value) is not expected.container or (values := expected.copy(value)) is None:
                 return None
-            try:
-                values = value if expected.container is np.ndarray else unpack(value).values
-            except TypeError:
-                return None
-            if values.dtype != expected.dtype or values.shape[1:] != expected.width:
-                return None
-            if not (values.ndim and 0 < values.size <= _SMALL):
-                return None
-            low, high = extremes(values)
-            if not expected.low <= low <= high <= expected.high:
-                return None
-            if expected.whole and not is_whole(values):
-                return None
-            copies.append(values.copy())
+            copies.append(values)
         return copies if len(set(map(len, copies))) == 1 else None
 
     def joined(self, batches: list[list[Array]]) -> Given:
         """Give copied batches as one."""
         arrays = map(np.concatenate, zip(*batches, strict=True))
-        truth, prediction, score, weight = (
-            None if x is None else column(next(arrays), x.name) for x in self._expected
+        truth, prediction, score, weight, by = (
+            [] if x is None else [column(next(arrays), x.name)] for x in self._expected
         )
-        assert truth
-        return Given(truth, [prediction] if prediction else [], [score] if score else [], weight)
+        return Given(truth[0], prediction, score, next(iter(weight), None), by=by)
 
 
-def _harmless(facts: Facts) -> tuple[Limits | None, ...]:
-    """Give the range within which each argument can hold nothing new."""
-    survey, weights = facts.survey, (0, float_info.max)
+class _Harmless(NamedTuple):
+    """What an argument may hold and yet bring nothing new."""
+
+    kinds: str
+    """NumPy's letters for its types."""
+    limits: Limits | None
+    classes: frozenset[Any] | None = None
+
+
+def _describe(value: Any, source: Column, harmless: _Harmless) -> _Numbers | _Words | None:
+    values, container = source.values, type(value)
+    plain = container in (np.ndarray, list, tuple)
+    if not (values.size and (plain or library_of(value) == "torch")):
+        return None
+    if "U" in harmless.kinds and values.ndim > 1:
+        return None
+    kind = values.dtype.kind if source.categories is None else "U"
+    if kind not in harmless.kinds:
+        return None
+    if kind == "U":
+        words = _Words(source.name, container, harmless.classes)
+        return None if words.copy(value) is None else words
+    if harmless.limits is None:
+        return None
+    width = tuple(np.shape(value)[1:])
+    whole = kind == "f" and harmless.classes is not None
+    return _Numbers(source.name, container, values.dtype, width, *harmless.limits, whole)
+
+
+def _harmless(facts: Facts) -> tuple[_Harmless, ...]:
+    """Describe truth, predictions, scores, weights and slices."""
+    survey = facts.survey
+    qualifiers = _Harmless("f", (0, float_info.max)), _Harmless("iubU", (-inf, inf))
     if survey.family == "regression":
-        finite = (-float_info.max, float_info.max)
-        return finite, finite, None, weights
+        finite = _Harmless("f", (-float_info.max, float_info.max))
+        return finite, finite, _Harmless("", None), *qualifiers
     scores: Limits | None = (-inf, inf)
     if survey.scores and survey.scores.in_unit_range:
         scores = (0, 1) if survey.scores.width == 1 or not survey.scores.sum_to_one else None
-    return _unbroken(survey.truth), _unbroken(survey.predicted), scores, weights
+    sides = (
+        _Harmless("iubfU", _unbroken(x), frozenset(x)) for x in (survey.truth, survey.predicted)
+    )
+    return *sides, _Harmless("f", scores), *qualifiers
 
 
 def _unbroken(labels: tuple[Any, ...]) -> Limits | None:

@@ -35,7 +35,7 @@ class KeptScores(Kept):
 
     @property
     def can_sweep(self) -> bool:
-        return self._pile is not None and self._task.kind == "binary"
+        return self._pile is not None
 
     def sweep(self) -> Sweep:
         self._sweep = self._sweep or Sweep.build(self._binary(0), None, self._costs)
