@@ -130,6 +130,14 @@ def test_a_report_from_batches_shows_what_it_can(page, rows, metrics):
     assert 'data-chart="metrics"' in page(quantities.report())
 
 
+def test_weighted_batches_quote_their_weights_and_hide_a_lone_score(page):
+    batches = ff.Accumulator()
+    batches.update([0, 1, 1], y_score=[0.12345, 0.56789, 0.91234], sample_weight=[50, 60, 70])
+    text = page(batches.report())
+    assert "sample_weight=sample_weight" in text
+    assert "0.56789" not in text
+
+
 @pytest.mark.parametrize(
     "line",
     [

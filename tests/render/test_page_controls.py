@@ -170,6 +170,13 @@ def test_labels_show_as_typed_on_a_dark_phone(visit, rows):
     assert tab.page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+def test_every_class_is_named_under_the_matrix(visit):
+    names = [f"{letter} long class name" for letter in "abcde"]
+    page = visit(ff.evaluate(names, names), viewport={"width": 1100, "height": 800}).page
+    ticks = page.locator("[data-chart=confusion] .xtick text")
+    assert [tick.is_visible() for tick in ticks.all()] == [True] * 5
+
+
 @pytest.mark.parametrize("task", ["multiclass", "multilabel", "regression"])
 def test_other_tasks_draw_every_chart_and_print(visit, task):
     rng = np.random.default_rng(0)

@@ -24,13 +24,20 @@ class _ByClass(Rows):
 
 
 class KeptScores(Kept):
-    """`pile` gives the scores of a column, and is None if none were kept."""
+    """`pile` gives the scores of a column, and is None if none were kept.
+
+    `weighted_by` has those of ``sample_weight`` and ``frequency`` that the batches came with.
+    """
 
     def __init__(
-        self, task: Task, pile: Callable[[int], Pile] | None, costs: tuple[float, float]
+        self,
+        task: Task,
+        pile: Callable[[int], Pile] | None,
+        costs: tuple[float, float],
+        weighted_by: tuple[str, ...],
     ) -> None:
         super().__init__(None, None, costs)
-        self._task, self._pile = task, pile
+        self._task, self._pile, self.weighted_by = task, pile, weighted_by
         self._sweep: Sweep | None = None
 
     @property

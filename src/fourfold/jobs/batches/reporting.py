@@ -106,7 +106,8 @@ def report_on_summaries(problem: Problem, facts: Facts, tally: Tally, ranks: Ran
         Evidence(a | b, None, folded.unit, facts.has("sample_weight"))
         for a, b in zip(summed, ranked, strict=False)
     )
-    kept = KeptScores(plan.task, ranks.columns(plan), problem.fixed_costs)
+    weighted_by = tuple(filter(facts.has, ("sample_weight", "frequency")))
+    kept = KeptScores(plan.task, ranks.columns(plan), problem.fixed_costs, weighted_by)
     bins = plan.summed.get("calibration")
     on_request = whole.summaries.pop(bins) if bins and bins not in problem.needs() else None
     result = assemble(problem, whole, kept)

@@ -120,7 +120,9 @@ def share_axis(title: str) -> Spec:
 
 def named_axis(names: list[str], **more: Any) -> Spec:
     """Give an axis of names at 0, 1, 2..., so that Plotly never takes them for numbers or dates."""
-    return {"tickvals": list(range(len(names))), "ticktext": names, "showgrid": False, **more}
+    ticks = {"tickvals": list(range(len(names))), "ticktext": names}
+    # Plotly would hide a slanted last name before it made room for it.
+    return {**ticks, "ticklabeloverflow": "allow", "showgrid": False, **more}
 
 
 def line(x: Any, y: Any, name: str, place: int = 0, **more: Any) -> Spec:
