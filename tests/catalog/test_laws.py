@@ -148,16 +148,15 @@ def test_uncompiled_kernels_agree(key):
         same(plain, measured(key, case, sample_weight=weight))
 
 
-@every_metric
+def is_smooth(key):
+    """Tell whether the metric has a closed form, and no kink at the data."""
+    kinked = any(word in key for word in ("median", "d2", "ks"))
+    return entry_of(key).interval in ("auto", "delong") and not kinked
+
+
+@pytest.mark.parametrize("key", list(filter(is_smooth, ENTRIES)))
 def test_clustered_error_equals_the_references_response_to_weights(key):
     """Linearisation is the derivative in each cluster's weight, taken here by differences."""
-    if (
-        entry_of(key).interval not in ("auto", "delong")
-        or "median" in key
-        or "d2" in key
-        or "ks" in key
-    ):
-        pytest.skip("the metric has a kink at the data, or no closed form")
     case, reference = case_for(key), ENTRIES[key][1]
     cluster = np.arange(90) % 6
 
@@ -214,11 +213,14 @@ def test_label_names_and_containers_change_nothing(key):
         same(measured(key, renamed, pos_label="no"), measured(key, case))
 
 
-@every_binary_metric
+def is_restated(key):
+    """Probabilities are judged on the rows observed, whatever the prevalence."""
+    return key.startswith("binary") and entry_of(key).summary.__name__ in ("Confusion", "Ranking")
+
+
+@pytest.mark.parametrize("key", list(filter(is_restated, ENTRIES)))
 def test_prevalence_equals_reweighting_the_classes(key):
     case, entry = case_for(key), entry_of(key)
-    if entry.summary.__name__ not in ("Confusion", "Ranking"):
-        pytest.skip("probabilities are judged on the rows observed")
     observed = case.y.mean()
     weight = np.where(case.y, 0.05 / observed, 0.95 / (1 - observed))
     restated = measured(key, case, prevalence=0.05)

@@ -118,7 +118,12 @@ def _models(arguments: Arguments, frame: Frame | None) -> tuple[list[str], Argum
         for given in getattr(arguments, keyword):
             parts[keyword] = _by_name(given, keyword, frame)
     names = [list(models) for models in parts.values()]
-    if not names or len(names[0]) < 2 or len(names[-1]) != len(names[0]):
+    if len(names) == 2 and (len(names[0]) != len(names[1]) or len(names[0]) == 1):
+        raise InputError(
+            f"Give every model with {option('y_score')}, or every model with {option('y_pred')}, "
+            "or every model with both. To set scores against predictions, apply a threshold first."
+        )
+    if not names or len(names[0]) < 2:
         raise InputError(
             f"Give two or more models with {option('y_score')} or {option('y_pred')}; "
             "the first is the reference."

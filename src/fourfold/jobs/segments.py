@@ -18,10 +18,9 @@ from fourfold.inputs.settings import Settings
 from fourfold.inputs.task import Task
 from fourfold.jobs.folds import deal
 from fourfold.jobs.problem import Problem, Reading
-from fourfold.jobs.slicing import units
 from fourfold.result import Result
 from fourfold.uncertainty.estimates import Evidence, estimate
-from fourfold.uncertainty.significance import permute_groups
+from fourfold.uncertainty.significance import worse_groups
 
 _MOST_LEAVES, _MOST_DEPTH, _LEAST_ROWS = 8, 3, 10
 # Four standard errors, squared: a split is the best of many that were tried.
@@ -112,9 +111,7 @@ def _confirmed(
 ) -> list[tuple[Any, ...]]:
     loss, weight = held.total(held.prediction), held.total()
     effects = held.prediction - loss.sum() / weight.sum()
-    adjusted = permute_groups(*units(effects, held), suspect & (weight > 0), settings.random_state)[
-        1
-    ]
+    _, adjusted = worse_groups(effects, held, suspect & (weight > 0), settings.random_state)
     measure = _mean_loss(name)
     evidence = Evidence.of_rows(held, [measure.need], Settings())
     found = estimate([measure], evidence, Settings(confidence=settings.confidence))[measure.name]

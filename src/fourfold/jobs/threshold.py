@@ -177,7 +177,7 @@ def _goal(
         cap = number(
             "max_flagged", max_flagged, "a number of rows, or a share below 1", closed=True
         )
-        share = cap if cap < 1 else cap / (weight * problem.unit)
+        share = cap if cap < 1 else min(cap / (weight * problem.unit), 1)
         rules = [*rules, Rule("selection_rate", False, share)]
     measured = [(rule, count_measure(problem, rule.metric)) for rule in rules]
     if not priced and any(

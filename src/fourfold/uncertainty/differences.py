@@ -10,11 +10,13 @@ from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
 from fourfold.result import Estimate
-from fourfold.summaries.base import Smooth
+from fourfold.summaries.base import Smooth, quotient
+from fourfold.summaries.confusion import Confusion
+from fourfold.summaries.rank_sums import RankSums
 from fourfold.uncertainty.bootstrap import of_rows, percentiles, run
-from fourfold.uncertainty.bounds import critical_values
+from fourfold.uncertainty.bounds import critical_values, wilson
 from fourfold.uncertainty.estimates import Evidence, has_interval
-from fourfold.uncertainty.linear import slope_of, spread_of_effects
+from fourfold.uncertainty.linear import satterthwaite, slope_of, spread_of_effects
 from fourfold.uncertainty.significance import mcnemar, two_sided
 
 
@@ -34,15 +36,50 @@ class Difference(NamedTuple):
     stderr: float = nan
     p_value: float = nan
     method: str | None = None
+    reason: str | None = None
+    """Why there is no difference, interval or test."""
 
 
 def difference(measure: Measure, model: Side, reference: Side, settings: Settings) -> Difference:
     """Give the difference, its interval and the p-value for there being none."""
     gap = model.estimate.value - reference.estimate.value
+    for name, side in (("model", model), ("reference", reference)):
+        if not np.isfinite(side.estimate.value):
+            undefined = "undefined: " if np.isnan(side.estimate.value) else ""
+            reason = f"the {name}'s value is {undefined}{side.estimate.reason}"
+            return Difference(gap, reason=reason)
+    if not settings.interval:
+        return Difference(gap, reason="no test was asked for")
+    if not has_interval(measure):
+        return Difference(gap, reason=f"no test: {measure.metric.interval}")
+    rows = model.evidence.rows
+    assert rows is not None
+    if rows.cluster is not None and _units(rows) < 2:
+        return Difference(gap, reason="no test: it takes two clusters or more")
+    found = _paired(gap, measure, model, reference, settings)
+    if not found.high - found.low > 1e-12 * abs(gap):
+        found = (
+            _unpaired(gap, model, reference, settings, _units(rows))
+            if gap
+            else _alike(measure, reference.estimate, settings.confidence, found.method)
+        )
+    widest = measure.bounds[1] - measure.bounds[0]
+    low, high = np.clip([found.low, found.high], -widest, widest).tolist()
+    return found._replace(low=low, high=high)
+
+
+def _units(rows: Rows) -> float:
+    """Count the clusters, or else the cases."""
+    if rows.cluster is not None:
+        return float(np.count_nonzero(np.bincount(rows.cluster)))
+    return len(rows) if rows.frequency is None else float(rows.frequency.sum())
+
+
+def _paired(
+    gap: float, measure: Measure, model: Side, reference: Side, settings: Settings
+) -> Difference:
     rows, other = model.evidence.rows, reference.evidence.rows
     assert rows is not None and other is not None
-    if not (settings.interval and has_interval(measure) and np.isfinite(gap)):
-        return Difference(gap)
     resampled = "bootstrap" in (settings.interval, measure.metric.interval)
     by_rows_right = measure.name in ("accuracy", "error_rate") and measure.proportion
     if by_rows_right and not (resampled or rows.sampled) and rows.cluster is None:
@@ -50,20 +87,34 @@ def difference(measure: Measure, model: Side, reference: Side, settings: Setting
     effects = [] if resampled else [_effects(measure, side.evidence) for side in (model, reference)]
     unit = model.evidence.unit if measure.metric.total else 1
     if not effects or effects[0] is None or effects[1] is None:
-        found = _by_bootstrap(gap, measure, model, reference, settings, unit)
-    else:
-        degrees = model.evidence.summaries[measure.need].degrees()
-        spread = spread_of_effects(effects[0] - effects[1], rows, degrees)
-        stderr = float(np.sqrt(spread.variance[0])) * unit
-        method = "delong" if measure.metric.interval == "delong" else "linearisation"
-        found = _symmetric(gap, stderr, spread.degrees, settings.confidence, method)
-    if found.stderr > 1e-12 * abs(gap):
-        return found
-    return (
-        Difference(0.0, 0.0, 0.0, 0.0, 1.0, found.method)
-        if not gap
-        else _unpaired(gap, model, reference, settings)
+        return _by_bootstrap(gap, measure, model, reference, settings, unit, _units(rows))
+    paired = effects[0] - effects[1]
+    variance, degrees, _ = spread_of_effects(
+        paired, rows, model.evidence.summaries[measure.need].degrees()
     )
+    if measure.need.kind is Confusion and rows.cluster is None:
+        # The few rows on which the models disagree may be all that the variance rests on.
+        shares = quotient(paired * paired, variance)
+        if rows.sampled:
+            shares *= rows.square if rows.frequency is None else rows.square / rows.frequency
+        squared = rows.but(weight=rows.frequency).total(shares * shares)
+        degrees = satterthwaite(squared, np.array([_units(rows)]))
+    unseen = [_unseen(measure, side) for side in (model, reference)]
+    apart = model.estimate.stderr**2 + reference.estimate.stderr**2
+    if any(unseen) and apart > 0:
+        # Models that agree on the rows seen would agree as much on the unseen one.
+        variance = variance + np.minimum(variance / apart, 1) * np.square(unseen).sum()
+    method = "delong" if measure.metric.interval == "delong" else "linearisation"
+    return _symmetric(gap, float(np.sqrt(variance[0])) * unit, degrees, settings.confidence, method)
+
+
+def _unseen(measure: Measure, side: Side) -> float:
+    """Give what an area under the PR curve would lose to a top negative that the sample lacks."""
+    summary = side.evidence.summaries[measure.need]
+    if not isinstance(summary, RankSums) or summary.cautious is None:
+        return 0.0
+    lower = measure.formula(summary.view()._replace(total=summary.cautious))
+    return side.estimate.value - float(lower[0])
 
 
 def _effects(measure: Measure, evidence: Evidence) -> Array | None:
@@ -95,29 +146,57 @@ def _by_mcnemar(gap: float, rows: Rows, other: Rows, confidence: float) -> Diffe
 
 
 def _by_bootstrap(
-    gap: float, measure: Measure, model: Side, reference: Side, settings: Settings, unit: float
+    gap: float,
+    measure: Measure,
+    model: Side,
+    reference: Side,
+    settings: Settings,
+    unit: float,
+    units: float,
 ) -> Difference:
+    from scipy.special import ndtr, ndtri
+
     builders = [side.evidence.builder for side in (model, reference) if side.evidence.builder]
     draw = of_rows([(builder, [measure]) for builder in builders])
     ours, theirs = run(draw, settings)
     with np.errstate(invalid="ignore"):
         gaps = (ours - theirs) * unit
-    interval = percentiles(gaps, settings.confidence)
+    # Resamples of few units vary too little, so tails are read as Student's (Hesterberg 2015).
+    degrees = np.array([max(units - 1, 1)])
+    stretch = float(np.sqrt(1 + 1 / degrees[0]))
+    miss = 2 * ndtr(stretch * critical_values(settings.confidence, degrees)[0, 0])
+    interval = percentiles(gaps, 1 - max(float(miss), 1e-12))
     against = min(np.count_nonzero(gaps <= 0), np.count_nonzero(gaps >= 0))
-    p_value = min(1.0, 2 * (against + 1) / (np.count_nonzero(~np.isnan(gaps)) + 1))
+    tail = min(0.5, (against + 1) / (np.count_nonzero(~np.isnan(gaps)) + 1))
+    p_value = two_sided(ndtri(tail) / stretch, degrees)
     low, high = interval.bounds[:2, 0].tolist()
-    return Difference(gap, low, high, float(interval.stderr[0]), p_value, "bootstrap")
+    stderr = float(interval.stderr[0])
+    return Difference(gap, min(low, gap), max(high, gap), stderr, p_value, "bootstrap")
 
 
-def _unpaired(gap: float, model: Side, reference: Side, settings: Settings) -> Difference:
+def _alike(measure: Measure, either: Estimate, confidence: float, method: str | None) -> Difference:
+    """No row shows a difference. In a finite range, allow Wilson's bound for none of so many."""
+    low, high = measure.bounds
+    reach = 0.0
+    if np.isfinite(high - low):
+        room, reach = (either.value - low) * (high - either.value), either.high - either.low
+        if room > 0 and either.stderr > 1e-14:
+            z = critical_values(confidence, None)[1]
+            reach = (high - low) * wilson(np.zeros(1), np.array(room / either.stderr**2), z).item()
+    return Difference(0.0, 0.0 - reach, reach, 0.0, 1.0, method)
+
+
+def _unpaired(
+    gap: float, model: Side, reference: Side, settings: Settings, units: float
+) -> Difference:
     """Every row shows the same difference, so its spread says nothing. Use the two intervals."""
     ours, theirs = model.estimate, reference.estimate
-    down = float(np.hypot(ours.value - ours.low, theirs.high - theirs.value))
-    up = float(np.hypot(ours.high - ours.value, theirs.value - theirs.low))
+    # The ends are added, not their squares: one model may be right just where the other is wrong.
+    down, up = gap - (ours.low - theirs.high), ours.high - theirs.low - gap
     stderr = (down if gap > 0 else up) / critical_values(settings.confidence, None)[1, 0]
-    p_value = two_sided(gap / stderr, None) if stderr > 0 else nan
-    if np.isnan(p_value):
-        # With no spread on either side, all that is left is that every row agrees on the sign.
-        summary = next(s for s in model.evidence.summaries.values() if isinstance(s, Smooth))
-        return Difference(gap, p_value=mcnemar(float(summary.size()[0]), 0), method="sign test")
+    if not stderr > 0:
+        # With no spread on either side, all that is left is that every unit agrees on the sign.
+        reason = "no interval: the difference shows no spread"
+        return Difference(gap, p_value=mcnemar(units, 0), method="sign test", reason=reason)
+    p_value = two_sided(gap / stderr, None)
     return Difference(gap, gap - down, gap + up, float(stderr), p_value, "unpaired")

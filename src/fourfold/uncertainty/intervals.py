@@ -126,14 +126,23 @@ def _with_empty_cells(
             return bounds
         totals = [parts_of(measure, Counts(*cells))[1] for cells in (square, weight)]
         allowed_for = 2 * totals[0] / totals[1]
+
+    def widened(counts: list[Array]) -> Array:
+        moved = np.broadcast_to(measure.formula(Counts(*counts)), bounds.shape)
+        return np.where(z > 0, np.fmax(bounds, moved), np.fmin(bounds, moved))
+
+    observed = np.broadcast_to(weight[:, None], (4, *bounds.shape))
+    all_filled = list(observed)
     for cell in range(4):
         # The other cell of the same true class shows what its rows weigh.
         twin = (cell + 2) % 4
         typical = np.where(weight[twin] > 0, square[twin] / weight[twin], overall)
         unseen = (weight[cell] == 0) & (typical > allowed_for)
         if unseen.any():
-            counts = list(np.broadcast_to(weight[:, None], (4, *bounds.shape)))
+            counts = list(observed)
             counts[cell] = np.where(unseen, z * z * typical * spread.crowding, weight[cell])
-            moved = np.broadcast_to(measure.formula(Counts(*counts)), bounds.shape)
-            bounds = np.where(z > 0, np.fmax(bounds, moved), np.fmin(bounds, moved))
+            bounds, all_filled[cell] = widened(counts), counts[cell]
+    # Two empty cells can each hold a formula at its limit, as they do an odds ratio.
+    if (stuck := bounds[0] == bounds[1]).any():
+        bounds = np.where(stuck, widened(all_filled), bounds)
     return bounds

@@ -56,15 +56,18 @@ def spread_of_effects(effects: Array, rows: Rows, degrees: Array | None = None) 
     squares, weights = (total_by_code(unit, x, owner.size) ** 2 for x in (weighted, rows.weight))
     clusters, variance = by_group(weights > 0), by_group(squares)
     crowding = quotient(by_group(weights), rows.but(weight=rows.square).total())
-    # Satterthwaite: where a few clusters make up most of the variance, it is less well known.
-    unevenness = by_group(quotient(squares, variance[owner]) ** 2) - quotient(1, clusters)
-    degrees = np.minimum(clusters - 1, 2 / np.maximum(unevenness, 1e-300))
+    degrees = satterthwaite(by_group(quotient(squares, variance[owner]) ** 2), clusters)
     return Spread(variance * unbiased(clusters), degrees, crowding)
+
+
+def satterthwaite(squared_shares: Array, units: Array) -> Array:
+    """Give degrees of freedom, which are few where a few units make up most of a variance."""
+    return np.minimum(units - 1, 2 / np.maximum(squared_shares - quotient(1, units), 1e-300))
 
 
 def units_of(rows: Rows) -> tuple[Array, Array]:
     """Give each row's unit, which is its cluster within its group, and each unit's group."""
-    if rows.group is None:
-        return rows.cluster, np.zeros(int(rows.cluster.max()) + 1, np.intp)
+    if rows.group is None or not len(rows):
+        return rows.cluster, np.zeros(int(rows.cluster.max(initial=0)) + 1, np.intp)
     unit, keys = factorize(rows.cluster.astype(np.int64) * rows.groups + rows.group)
     return unit, keys % rows.groups

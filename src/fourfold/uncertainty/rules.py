@@ -111,9 +111,12 @@ def judge(
         reason = (
             f"the estimate, {figure(value)}, meets it but its {side}, {figure(bound)}, does not"
         )
-        needed = _rows_needed(rows, value, bound, rule.limit, bounds)
-        reason += ": the test set is too small" if needed else ""
-        reason += f"; about {needed:,} rows would do" if needed else ", and no number of rows would"
+        if abs(value - rule.limit) <= 1e-12 * abs(rule.limit):
+            reason += ", and no number of rows would"
+        else:
+            needed = _rows_needed(rows, value, bound, rule.limit, bounds)
+            reason += ": the test set is too small"
+            reason += f"; about {needed:,} rows would do" if needed else ""
     return Verdict(str(rule), rule.metric, rule.limit, value, bound, passed, reason, needed)
 
 
@@ -121,9 +124,12 @@ def _rows_needed(
     rows: int, value: float, bound: float, limit: float, bounds: tuple[float, float]
 ) -> int | None:
     """Scale the rows by the square of the margins, with Wilson's variance in a bounded range."""
-    if abs(value - limit) <= 1e-12 * abs(limit) or not isfinite(value - bound):
-        return None
     factor, (low, high) = ((value - bound) / (value - limit)) ** 2, bounds
+    if value == inf and bound > 0:
+        # An empty cell is allowed a fixed number of rows, so the bound grows with the others.
+        factor = limit / bound
+    if not isfinite(factor):
+        return None
     if isfinite(high - low) and low < bound < high:
         factor *= (limit - low) * (high - limit) / ((bound - low) * (high - bound))
     needed = max(rows * factor, rows + 1)

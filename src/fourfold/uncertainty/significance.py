@@ -3,11 +3,16 @@
 import numpy as np
 
 from fourfold.inputs.containers import Array
+from fourfold.inputs.rows import Rows
 from fourfold.kernels.coding import order_of_codes
 from fourfold.kernels.threads import in_parallel
+from fourfold.summaries.base import quotient
+from fourfold.uncertainty.linear import units_of
 
 _UNITS = 20_000
 _DEALS_IN_A_ROUND = 25
+_MOST_CASES = 5_000_000
+_MOST_SKEW = 6
 
 
 def holm(p_values: Array) -> Array:
@@ -60,24 +65,86 @@ def fisher_at_most(hits: Array, sizes: Array) -> Array:
     return np.where((sizes > 0) & (sizes < everyone), np.minimum(chances, 1), np.nan)
 
 
+def worse_groups(effects: Array, rows: Rows, tested: Array, seed: int) -> tuple[Array, Array]:
+    """Test which groups of rows have too high effects. Gives plain and adjusted p-values."""
+    effects = quotient(effects, np.abs(effects).max())
+    scale = _usual_size(effects, rows)
+    if rows.weight is not None:
+        effects, scale = effects * rows.weight, scale * rows.weight
+    if rows.cluster is not None:
+        unit, group = units_of(rows)
+        cases = 1 if rows.frequency is None else rows.frequency
+        values, masses, apart = (np.bincount(unit, x) for x in (effects, scale, scale**2 / cases))
+        # How alike the rows of a cluster are decides how its variance grows with its size.
+        pairs = masses**2 - apart
+        products = values @ values - (effects**2 / cases).sum()
+        alike = np.clip(products / pairs.sum(), 0, 1) if pairs.sum() > 0 else 0
+        return permute_groups(values, apart + alike * pairs, group, tested, seed, masses)
+    group = rows.group
+    if rows.frequency is not None:
+        cases, most = rows.frequency.astype(np.int64), max(_MOST_CASES, len(rows))
+        if cases.sum() > most:
+            # A random part of the cases gives a test that is as valid, and that fits in memory.
+            cases = np.random.default_rng(seed).binomial(cases, most / cases.sum())
+        effects, scale = ((x / rows.frequency).repeat(cases) for x in (effects, scale))
+        group = group.repeat(cases)
+    return permute_groups(effects, scale**2, group, tested, seed, scale)
+
+
+def _usual_size(effects: Array, rows: Rows) -> Array:
+    """Give the root mean square effect of rows of the same kind, since slices differ in their mix.
+
+    Some rows may play no part, as negatives in recall. If all do, a rare class may count for more.
+    """
+    if rows.truth.dtype.kind == "f":
+        return np.full(len(rows), np.sqrt(effects @ effects / len(rows)))
+    squares = effects * effects
+    kind = squares > 1e-24 * squares.max()
+    if kind.all() and rows.truth.dtype.kind == "b" and rows.truth.ndim == 1:
+        kind = rows.truth
+    kinds = rows.but(group=kind.view(np.uint8), groups=2, weight=rows.frequency)
+    return np.sqrt(quotient(kinds.total(squares), kinds.total())).take(kinds.group)
+
+
 def permute_groups(
-    values: Array, variances: Array, group: Array, tested: Array, seed: int
+    values: Array,
+    variances: Array,
+    group: Array,
+    tested: Array,
+    seed: int,
+    masses: Array | None = None,
 ) -> tuple[Array, Array]:
     """Test which groups have too high a total of `values`, by dealing the units out again.
 
-    Totals are standardised by the sum of `variances`. Gives each group's p-value, and the one
-    adjusted for all that are `tested` by comparing with each deal's highest (Westfall and Young).
+    Totals are standardised by the sum of `variances`; `masses` are the units' parts in the overall
+    mean. Gives each group's p-value, and the one adjusted for all that are `tested` by comparing
+    with each deal's highest (Westfall and Young).
     """
     groups, generator = tested.size, np.random.default_rng(seed)
-    values = values - variances * (values.sum() / variances.sum())
+    masses, variances_in_all = np.sqrt(variances) if masses is None else masses, variances.sum()
+    values = values - masses * quotient(values.sum(), masses.sum())
+    if not values.any():
+        return (np.where(tested, 1.0, np.nan),) * 2
     pools = _pools(values + 1j * variances, group, groups, generator)
+    squares = values * values
+    with np.errstate(all="ignore"):
+        rescale = np.sqrt(variances_in_all / squares.sum())
+        lean = max((squares @ values) / squares.sum() * rescale, 0.0)
 
-    def standardised(units: list[Array]) -> Array:
+    def standardised(units: list[Array], shares: Array | None = None) -> Array:
         totals = np.zeros(groups, complex)
         for some, (_, starts, owners) in zip(units, pools, strict=True):
             totals[owners] += np.add.reduceat(some, starts)
-        spread = totals.imag * (1 - totals.imag / variances_in_all)
-        return np.where(tested & (spread > 0), totals.real / np.sqrt(np.abs(spread)), -np.inf)
+        part = totals.imag / variances_in_all
+        spread = part * (1 - part)
+        # A slice of light units is set against a mean that the heavy ones make unsure. Deals mix
+        # the two, so only the slices as they are need this term.
+        uneven = 0 if shares is None else (shares - part) ** 2
+        stderr = np.sqrt(variances_in_all * (spread + uneven))
+        z, skew = totals.real * rescale / stderr, np.clip(lean / stderr, 1e-3, _MOST_SKEW)
+        # Wilson and Hilferty's cube root: the long tails of tiny slices would hide the large ones.
+        z = 6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6
+        return np.where(tested & (spread > 0) & (z == z), z, -np.inf)
 
     def deal(start: int) -> tuple[Array, list[float]]:
         shuffler, reached, highest = np.random.default_rng([seed, start]), np.zeros(groups), []
@@ -91,11 +158,10 @@ def permute_groups(
                 highest.append(dealt.max())
         return reached, highest
 
-    variances_in_all = variances.sum()
     with np.errstate(all="ignore"):
-        observed = standardised([pool[0] for pool in pools])
+        shares = np.bincount(group, masses, groups) / masses.sum()
         # Equal totals in another order of addition must count as equal.
-        observed -= 1e-9 * np.abs(values).max() / np.sqrt(variances.max())
+        observed = standardised([pool[0] for pool in pools], shares) - 1e-8
     rounds = in_parallel(deal, range(4))
     # Where a fifth of the first deals beat every group, more deals would not flag any.
     if np.mean([top >= observed.max() for _, tops in rounds for top in tops]) < 0.2:
