@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import NamedTuple
 
 _FLAGS = {"y_true": "true", "y_pred": "pred", "y_score": "score", "sample_weight": "weight"}
@@ -12,8 +13,28 @@ _LONGEST_VALUE = 60
 _as_flags: ContextVar[bool] = ContextVar("as_flags", default=False)
 
 
+@dataclass(frozen=True, slots=True)
+class BadValues:
+    """Some values of a column that cannot be used, and the first of them."""
+
+    column: str
+    what: str
+    count: int
+    where: str
+    first: object
+    remedy: str
+    at_least: bool = False
+
+    def __str__(self) -> str:
+        found = ("at least " if self.at_least else "") + counted(self.count, self.what)
+        first = "" if self.first is None else f": {quoted(self.first)}"
+        return f"{self.column} has {found} (first on {self.where}{first}). {self.remedy}"
+
+
 class InputError(ValueError):
     """The input cannot be used. The message says what was found, where, and what to do."""
+
+    bad_values: BadValues | None = None
 
 
 class Note(NamedTuple):

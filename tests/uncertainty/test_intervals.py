@@ -6,6 +6,7 @@ from pytest import approx
 from scipy import stats
 
 import fourfold as ff
+from fourfold.uncertainty.bounds import critical_values
 from fourfold.uncertainty.significance import fisher_at_most, holm
 
 Z = stats.norm.ppf(0.975)
@@ -61,6 +62,13 @@ def test_no_false_alarm_among_downsampled_negatives_says_little():
     y = [1] * 20 + [0] * 50
     found = ff.evaluate(y, y, sample_weight=np.where(y, 1, 10))["precision"]
     assert found.low == approx(20 / (20 + 10 * Z**2))
+
+
+@pytest.mark.parametrize("degrees", [3, 499, 500, 10**6])
+@pytest.mark.parametrize("confidence", [0.8, 0.999])
+def test_students_quantiles(degrees, confidence):
+    found = critical_values(confidence, np.array([float(degrees)]))[:2, 0]
+    assert found == approx(stats.t.interval(confidence, degrees), rel=1e-11)
 
 
 def test_delong_by_hand():

@@ -160,7 +160,7 @@ def _bind(
     layout, average = _arrangement(name, entry, average, kind, classes)
     if average and layout != "pooled":
         included = np.arange(classes) < listed_classes
-        formula = partial(_averaged, formula, average, included, kind == "binary")
+        formula = partial(averaged, formula, average, included, kind == "binary")
     restated = prevalence is not None and (bool(average) or not entry.steady)
     if prevalence and restated and entry.summary is Confusion:
         formula = partial(_counts_at, formula, prevalence)
@@ -207,7 +207,8 @@ def _arrangement(
     return layout, average or "macro"
 
 
-def _averaged(formula: Formula, how: str, included: Any, binary: bool, view: Any) -> Any:
+def averaged(formula: Formula, how: str, included: Any, binary: bool, view: Any) -> Any:
+    """Join a formula's values over the classes, labels or outputs that are `included`."""
     if binary:
         view = view.both_classes()
     if how == "micro":

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from fourfold.errors import InputError, counted, option, quoted
+from fourfold.errors import BadValues, InputError, counted, option
 from fourfold.inputs.containers import EXACT_INTEGERS, Array, column_names, library_of, unpack
 from fourfold.kernels.threads import in_parallel, spans
 
@@ -53,13 +53,14 @@ class Column:
     def refuse(self, bad: Array, what: str, remedy: str) -> NoReturn:
         """Raise the error for the values that `bad` marks."""
         first = np.unravel_index(np.argmax(bad), bad.shape)
-        where = self.locate(int(first[0]))
+        value = None
         if not what.startswith("missing"):
             value = self.values[first]
             value = value.item() if self.categories is None else self.categories[value]
-            where += f": {quoted(value)}"
-        found = counted(int(np.count_nonzero(bad)), what)
-        raise InputError(f"{self.name} has {found} (first on {where}). {remedy}")
+        where, count = self.locate(int(first[0])), int(np.count_nonzero(bad))
+        error = InputError(str(found := BadValues(self.name, what, count, where, value, remedy)))
+        error.bad_values = found
+        raise error
 
 
 def column(source: Any, name: str, locate: Callable[[int], str] = by_position) -> Column:

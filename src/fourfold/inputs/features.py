@@ -249,8 +249,8 @@ def _refuse_numerals(source: Column, categories: list[Any]) -> None:
         if not all(map(reads_as_number, categories)):
             numbers(source)  # It names the first cell that is not a number.
         raise InputError(
-            f"{source.name} holds numbers as text ({listed(numerals[:3])}). Convert them, or list the "
-            f"column in {option('categorical')}."
+            f"{source.name} holds numbers as text ({listed(numerals[:3])}). Convert them, or "
+            f"list the column in {option('categorical')}."
         )
 
 

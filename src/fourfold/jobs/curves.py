@@ -13,6 +13,7 @@ from fourfold.inputs.rows import Rows, logit, sigmoid
 from fourfold.inputs.settings import Settings
 from fourfold.jobs.class_tables import BINARY, as_counts, closed_form_only, restated, with_intervals
 from fourfold.jobs.problem import Problem
+from fourfold.kernels.threads import in_parallel, spans
 from fourfold.result import Table
 from fourfold.summaries.base import unbiased
 from fourfold.summaries.bins import Bins, events
@@ -111,16 +112,22 @@ def _band(
     value: Array,
     confidence: float,
 ) -> Array:
-    with np.errstate(all="ignore"):
-        slope = slope_of(measure, outcomes)
-        if sweep.cluster is None:
-            spread = Spread(outcomes.variance(slope))
-        else:
-            variance, weights = sweep.clustered_variance(points.thresholds, outcomes.effects(slope))
-            clusters = np.array([np.count_nonzero(weights)])
-            crowding = weights @ weights / outcomes.square.sum(0)
-            spread = Spread(variance * unbiased(clusters), clusters - 1, crowding)
-        return closed_form(measure, outcomes, value, slope, spread, confidence).bounds[:2]
+    def ends(part: slice) -> Array:
+        some = Outcomes(outcomes.weight[:, part], outcomes.square[:, part])
+        with np.errstate(all="ignore"):
+            slope = slope_of(measure, some)
+            if sweep.cluster is None:
+                spread = Spread(some.variance(slope))
+            else:
+                variance, weights = sweep.clustered_variance(points.thresholds, some.effects(slope))
+                clusters = np.array([np.count_nonzero(weights)])
+                crowding = weights @ weights / some.square.sum(0)
+                spread = Spread(variance * unbiased(clusters), clusters - 1, crowding)
+            return closed_form(measure, some, value[part], slope, spread, confidence).bounds[:2]
+
+    # Blocks stay in the cache, but the sums over clusters run through all thresholds at once.
+    parts = spans(value.size, 1 << 14, most=value.size if sweep.cluster is None else 1)
+    return np.hstack(in_parallel(ends, parts))
 
 
 def _threshold_columns(problem: Problem, thresholds: Array) -> Table:

@@ -221,7 +221,7 @@ class Drawings:
             # The mean of a nearly empty bin would be a row's own score.
             mean, weight = table["mean_probability"], kept.rows().weight if kept.has_rows else None
             heaviest = 1 if weight is None else weight.max() * self._problem.unit
-            if "sample_weight" in getattr(kept, "weighted_by", ()):
+            if "sample_weight" in kept.weighted_by:
                 # Batches do not keep the greatest weight, so any bin could be one row.
                 heaviest = np.inf
             mean = np.where(table["count"] < FEWEST_ROWS * heaviest, mean.round(2), mean)

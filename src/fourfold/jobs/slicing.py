@@ -9,18 +9,16 @@ from fourfold.catalog import Measure
 from fourfold.errors import Note, counted, listed
 from fourfold.inputs.containers import Array
 from fourfold.inputs.labels import in_order
-from fourfold.inputs.rows import Rows
 from fourfold.jobs.class_tables import with_intervals
 from fourfold.jobs.problem import Problem
 from fourfold.result import Result, Table
 from fourfold.summaries.base import Smooth
 from fourfold.uncertainty.estimates import Estimates, Evidence, estimate, has_interval
 from fourfold.uncertainty.intervals import parts_of
-from fourfold.uncertainty.linear import slope_of, units_of
-from fourfold.uncertainty.significance import fisher_at_most, holm, permute_groups
+from fourfold.uncertainty.linear import slope_of
+from fourfold.uncertainty.significance import fisher_at_most, holm, worse_groups
 
 _GAPS = ("selection_rate", "recall", "fpr")
-_MOST_CASES = 5_000_000
 
 
 def add_slices(
@@ -85,29 +83,11 @@ def _test(
     direction = np.sign(lead.badness(overall + 1e-9 * (abs(overall) or 1)) - lead.badness(overall))
     with np.errstate(all="ignore"):
         effects = direction * np.nan_to_num(summary.influence(slope, rows.unsliced()))
-    p_values = permute_groups(*units(effects, rows), ~np.isnan(found.value), seed)
+    p_values = worse_groups(effects, rows, ~np.isnan(found.value), seed)
     # Rows can weigh on the overall metric though their slice, taken alone, does no worse.
     worse = lead.metric.total | (lead.badness(found.value) > lead.badness(overall))
     p_value, p_adjusted = (np.where(worse | np.isnan(p), p, np.maximum(p, 0.5)) for p in p_values)
     return p_value, p_adjusted
-
-
-def units(effects: Array, rows: Rows) -> tuple[Array, Array, Array]:
-    """Give the independent units' effects, their relative variances and their slices."""
-    if rows.cluster is not None:
-        unit, group = units_of(rows)
-        weighted = effects if rows.weight is None else effects * rows.weight
-        return np.bincount(unit, weighted), np.bincount(unit, rows.weight) ** 2.0, group
-    if rows.frequency is not None:
-        cases, most = rows.frequency.astype(np.int64), max(_MOST_CASES, len(rows))
-        if cases.sum() > most:
-            # A random part of the cases gives a test that is as valid, and that fits in memory.
-            cases = np.random.default_rng(0).binomial(cases, most / cases.sum())
-        each = np.arange(len(rows)).repeat(cases)
-        weight = (rows.weight / rows.frequency)[each]
-        return effects[each] * weight, weight**2, rows.group[each]
-    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
-    return effects * weight, weight**2, rows.group
 
 
 def _spread(found: dict[str, Estimates]) -> Table:

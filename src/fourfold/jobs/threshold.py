@@ -264,6 +264,9 @@ def _add_tuning(
     if len(choices) < 2:
         message = "One row or cluster cannot be cross-fitted, so these metrics are optimistic."
         result.warnings.append(Note("not_cross_fitted", message))
+    if not sweep.ranking.class_totals().all():
+        message = "Every row is of one class, so this threshold says nothing about new rows."
+        result.warnings.append(Note("one_class", message))
     if np.isposinf(chosen.threshold):
         message = "Flagging nobody is best, so the threshold is infinite (null in JSON)."
         result.warnings.append(Note("flag_nobody", message))

@@ -47,14 +47,16 @@ def factorize(values: Array, ends: tuple[int, int] | None = None) -> tuple[Array
 
     `ends` are the least and the greatest, if the values are integers and those are known.
     """
-    if ends is None and values.dtype.kind == "i":
+    if ends is None and values.dtype.kind == "i" and values.size:
         ends = int(values.min()), int(values.max())
     if ends is not None and (size := ends[1] - ends[0] + 1) <= 4 * values.size:
         offsets, table = present(values, ends[0], size), np.zeros(size, np.int32)
         table[offsets] = np.arange(offsets.size)
         return look_up(table, values, ends[0]), offsets + ends[0]
     values = np.ascontiguousarray(values)
-    words = values.view(np.uint8 if values.itemsize % 4 else np.uint32).reshape(values.size, -1)
+    words = values.view(np.uint8 if values.itemsize % 4 else np.uint32).reshape(
+        values.size, -1 if values.size else 1
+    )
     codes = np.empty(values.size, np.int32)
     row, found, firsts = 0, 0, np.empty(0, np.int64)
     while row < values.size:

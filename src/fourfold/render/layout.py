@@ -292,6 +292,9 @@ def _comparison(result: Result) -> Iterator[Block]:
         ]
         title, last = f"{quoted(model)} against {quoted(reference)}", len(header) - 1
         yield Grid(title, header, rows, (0, last), spare=(1, last - 1))
+        untested = [row for row in comparisons if row["model"] == model and row["reason"]]
+        if untested and interval:
+            yield Paragraph(" ".join(f"{row['metric']}: {row['reason']}." for row in untested))
     yield Paragraph(" ".join(verdict_sentences(result)), "Verdict")
 
 

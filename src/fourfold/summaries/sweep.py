@@ -174,6 +174,9 @@ class Kept:
     The rows are the caller's own arrays, not copies, so they are checked before each use.
     """
 
+    weighted_by: tuple[str, ...] = ()
+    """Which of "sample_weight" and "frequency" rows that were not kept came with."""
+
     def __init__(
         self, rows: Rows | None, ranking: Ranking | None = None, costs: tuple[float, float] = (1, 1)
     ) -> None:

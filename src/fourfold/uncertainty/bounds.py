@@ -1,6 +1,6 @@
 """From a value and its standard error to bounds that stay within the metric's range."""
 
-from functools import cache
+from functools import cache, reduce
 from math import inf
 from statistics import NormalDist
 from typing import Any
@@ -9,6 +9,14 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import logit, sigmoid
+
+_MANY_DEGREES = 500
+_FISHER = (
+    ((1, 1), 4),
+    ((5, 16, 3), 96),
+    ((3, 19, 17, -15), 384),
+    ((79, 776, 1482, -1920, -945), 92160),
+)
 
 
 @cache
@@ -28,6 +36,14 @@ def critical_values(confidence: float, degrees: Array | None, dimensions: int = 
     shape = (4,) + (1,) * dimensions
     if degrees is None:
         return _normal_quantiles(confidence).reshape(shape)
+    if (degrees >= _MANY_DEGREES).all():
+        # Fisher's series is exact to twelve digits here, and spares a short run importing SciPy.
+        z = _normal_quantiles(confidence).reshape(shape)
+        terms = [
+            reduce(lambda x, c: x * z * z + c, factors, 0 * z) / divisor
+            for factors, divisor in _FISHER
+        ]
+        return z * (1 + sum(term / degrees**power for power, term in enumerate(terms, 1)))
     from scipy.special import stdtrit
 
     return stdtrit(np.where(degrees > 0, degrees, np.nan), tails(confidence).reshape(shape))

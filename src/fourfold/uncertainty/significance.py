@@ -79,7 +79,7 @@ def worse_groups(effects: Array, rows: Rows, tested: Array, seed: int) -> tuple[
         pairs = masses**2 - apart
         products = values @ values - (effects**2 / cases).sum()
         alike = np.clip(products / pairs.sum(), 0, 1) if pairs.sum() > 0 else 0
-        return permute_groups(values, apart + alike * pairs, group, tested, seed, masses)
+        return _permute_groups(values, apart + alike * pairs, group, tested, seed, masses)
     group = rows.group
     if rows.frequency is not None:
         cases, most = rows.frequency.astype(np.int64), max(_MOST_CASES, len(rows))
@@ -88,7 +88,7 @@ def worse_groups(effects: Array, rows: Rows, tested: Array, seed: int) -> tuple[
             cases = np.random.default_rng(seed).binomial(cases, most / cases.sum())
         effects, scale = ((x / rows.frequency).repeat(cases) for x in (effects, scale))
         group = group.repeat(cases)
-    return permute_groups(effects, scale**2, group, tested, seed, scale)
+    return _permute_groups(effects, scale**2, group, tested, seed, scale)
 
 
 def _usual_size(effects: Array, rows: Rows) -> Array:
@@ -106,13 +106,13 @@ def _usual_size(effects: Array, rows: Rows) -> Array:
     return np.sqrt(quotient(kinds.total(squares), kinds.total())).take(kinds.group)
 
 
-def permute_groups(
+def _permute_groups(
     values: Array,
     variances: Array,
     group: Array,
     tested: Array,
     seed: int,
-    masses: Array | None = None,
+    masses: Array,
 ) -> tuple[Array, Array]:
     """Test which groups have too high a total of `values`, by dealing the units out again.
 
@@ -121,7 +121,7 @@ def permute_groups(
     with each deal's highest (Westfall and Young).
     """
     groups, generator = tested.size, np.random.default_rng(seed)
-    masses, variances_in_all = np.sqrt(variances) if masses is None else masses, variances.sum()
+    variances_in_all = variances.sum()
     values = values - masses * quotient(values.sum(), masses.sum())
     if not values.any():
         return (np.where(tested, 1.0, np.nan),) * 2

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
-from fourfold.errors import InputError, counted
+from fourfold.errors import BadValues, InputError
 from fourfold.files.source import Retyped, Source
 from fourfold.inputs.columns import reads_as_number
 from fourfold.inputs.given import Given
@@ -20,9 +21,7 @@ from fourfold.jobs.frames import named_column
 Progress = Callable[[int], None]
 """Is told how many rows have been read."""
 
-_BAD_CELLS = re.compile(r"(.*) has ([\d,]+) (.+?)s? (\(first on .*)", re.DOTALL)
 _ROW = re.compile(r"\0(\d+)\0")
-_TEXT = re.compile(r'text values? \(first on \0\d+\0: "(.*)"\)')
 
 
 class _Again(Exception):
@@ -45,7 +44,7 @@ class Scan:
         self._text: list[str] = []
         self._telling: Telling | None = None
         self._known: Facts | None = None
-        self._errors: list[str] = []
+        self._errors: list[InputError] = []
         self.roles = Roles()
 
     def run(self) -> State:
@@ -100,7 +99,8 @@ class Scan:
         except NeedsRows:
             raise
         except InputError as error:
-            self._errors.append(str(error))
+            # Without its traceback, which would keep the batch in memory.
+            self._errors.append(error.with_traceback(None))
 
     def _batches(self) -> Iterator[Given]:
         names, labels, classes = self._arguments.to_read(self._settings)
@@ -138,7 +138,7 @@ class Scan:
             telling.roles(settings, self._arguments.guessed, self._guess_scores, last=True)
         except InputError as error:
             # Bad cells are named by the batches that they stand in.
-            if not (self._errors and _BAD_CELLS.fullmatch(str(error))):
+            if not (self._errors and error.bad_values):
                 raise
 
 
@@ -147,16 +147,17 @@ def _marked(start: int, row: int) -> str:
     return f"\0{start + row}\0"
 
 
-def _for_the_whole_file(errors: list[str]) -> str:
+def _for_the_whole_file(errors: list[InputError]) -> str:
     """Add up the bad cells that each batch has counted."""
+
+    def blames_a_number(found: BadValues | None) -> bool:
+        return found is not None and found.what == "text value" and reads_as_number(found.first)
+
     # One word makes a column text, and batches without it then blame their numbers.
-    words = [x for x in errors if not ((m := _TEXT.search(x)) and reads_as_number(m[1]))]
-    errors = words or errors
-    first, *others = matches = [_BAD_CELLS.fullmatch(error) for error in errors]
-    if first is None or not others:
-        return errors[0]
-    alike = [x for x in matches if x and (x[1], x[3]) == (first[1], first[3])]
-    total = counted(sum(int(x[2].replace(",", "")) for x in alike), first[3])
+    errors = [error for error in errors if not blames_a_number(error.bad_values)] or errors
+    first, *_ = each = [error.bad_values for error in errors]
+    if first is None:
+        return str(errors[0])
+    alike = [x.count for x in each if x and (x.column, x.what) == (first.column, first.what)]
     # A batch that failed for another reason may have had more.
-    least = "" if len(alike) == len(errors) else "at least "
-    return f"{first[1]} has {least}{total} {first[4]}"
+    return str(replace(first, count=sum(alike), at_least=len(alike) < len(errors)))

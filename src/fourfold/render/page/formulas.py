@@ -11,7 +11,7 @@ import numpy as np
 from fourfold.catalog import Metric, find
 from fourfold.catalog.counts import ONE_CLASS
 from fourfold.catalog.definition import is_built_in, settings_of
-from fourfold.catalog.measures import _averaged
+from fourfold.catalog.measures import averaged
 from fourfold.catalog.undefined import with_remarks
 from fourfold.render.page.symbols import Program, each
 from fourfold.summaries.confusion import Confusion, Counts
@@ -80,7 +80,7 @@ def _value(
     own = {name: settings.get(name, usual) for name, usual in settings_of(entry.formula).items()}
     if average:
         both = np.ones(2, np.bool_)
-        return _averaged(partial(entry.formula, **own), average, both, True, c)
+        return averaged(partial(entry.formula, **own), average, both, True, c)
     value = entry.formula(c, **own)
     if any(right_costs) and "row_costs" in entry.variants:
         # Costs add up, so right answers are priced as the mistakes of the opposite model.

@@ -118,7 +118,7 @@ def _columns(result: Result) -> dict[str, str]:
         "by": "slices" in result.tables,
         "find_errors": "segments" in result.tables,
         **dict.fromkeys(problem.cost_columns, True),
-        **dict.fromkeys(getattr(kept, "weighted_by", ()), True),
+        **dict.fromkeys(kept.weighted_by, True),
     }
     keywords = {name: name for name, present in given.items() if present}
     for name, columns in result.settings.get("columns", {}).items():
