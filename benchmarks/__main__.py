@@ -9,10 +9,10 @@ import time
 
 from benchmarks.registry import cases_of, groups
 
-ROUNDS, SLICE, PATIENCE = 5, 0.1, 6.0
+ROUNDS, SLICE = 5, 0.04
 
 
-def best_times(calls):
+def best_times(calls, patience):
     """Give each call's best time after a warm-up. Calls take turns, so noise hits all alike."""
     best, spent = dict.fromkeys(calls, float("inf")), dict.fromkeys(calls, 0.0)
     for call in calls.values():
@@ -20,7 +20,7 @@ def best_times(calls):
     for _ in range(ROUNDS):
         for name, call in calls.items():
             stop = time.perf_counter() + SLICE
-            while spent[name] < PATIENCE and (start := time.perf_counter()) < stop:
+            while spent[name] < patience and (start := time.perf_counter()) < stop:
                 call()
                 took = time.perf_counter() - start
                 best[name], spent[name] = min(best[name], took), spent[name] + took
@@ -47,11 +47,19 @@ def row(case, found):
     return f"| {' | '.join(cells)} |"
 
 
-def run_apart(group, places):
+def run_apart(group, places, patience):
     """Run cases in a child, since a peer may crash; start another child after one that does."""
     environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
     while places:
-        command = [sys.executable, "-m", "benchmarks", group, "--child", *map(str, places)]
+        command = [
+            sys.executable,
+            "-m",
+            "benchmarks",
+            group,
+            f"--patience={patience}",
+            "--child",
+            *map(str, places),
+        ]
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as child:
             for line in child.stdout:
                 yield places.pop(0), json.loads(line)
@@ -63,6 +71,9 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"any of {', '.join(groups())}; headline if none")
     parser.add_argument("-k", default="", help="only cases whose title holds this text")
+    parser.add_argument(
+        "--patience", type=float, default=4, help="seconds after which a call is not repeated"
+    )
     parser.add_argument("--child", nargs="+", type=int, help=argparse.SUPPRESS)
     asked = parser.parse_args()
     for group in asked.groups or ["headline"]:
@@ -70,7 +81,9 @@ def main():
         for place in asked.child or ():
             prepared = cases[place].prepare()
             print(
-                json.dumps(prepared if isinstance(prepared, str) else best_times(prepared)),
+                json.dumps(
+                    prepared if isinstance(prepared, str) else best_times(prepared, asked.patience)
+                ),
                 flush=True,
             )
             del prepared
@@ -78,7 +91,7 @@ def main():
             print(f"\n| {group} | Fourfold | Peers | Ratio | Must / goal | Reached |")
             print("|:--|--:|:--|--:|--:|:--|")
             places = [at for at, one in enumerate(cases) if asked.k.lower() in one.title.lower()]
-            for place, found in run_apart(group, places):
+            for place, found in run_apart(group, places, asked.patience):
                 print(row(cases[place], found), flush=True)
 
 

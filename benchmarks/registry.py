@@ -27,7 +27,8 @@ def case(title, must=None, goal=None):
     """
 
     def register(prepare):
-        _cases.append(Case(prepare.__module__.rpartition(".")[2], title, prepare, must, goal))
+        module = getattr(prepare, "func", prepare).__module__
+        _cases.append(Case(module.rpartition(".")[2], title, prepare, must, goal))
         return prepare
 
     return register

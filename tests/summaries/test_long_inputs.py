@@ -36,6 +36,18 @@ def test_areas_and_delong_variance(positive, digits):
     assert report["ks"].value == approx(ks_2samp(s[y], s[~y], method="asymp").statistic, rel=1e-12)
 
 
+@pytest.mark.parametrize("rows", [5000, ROWS])
+def test_scores_that_come_sorted_or_nearly(rows):
+    y, s = (column[:rows] for column in scored(0.3, 4))
+    rising, expected = np.argsort(s), sk.roc_auc_score(y, s)
+    for order in (
+        rising,
+        rising[::-1],
+        np.r_[rising[:5], rising[99:5:-1], rising[100:], rising[5]],
+    ):
+        assert ff.metrics.roc_auc_score(y[order], s[order]) == approx(expected, rel=1e-12)
+
+
 @pytest.mark.parametrize("digits", [None, 3])
 def test_stretches_give_what_one_walk_gives(digits):
     """A slice is walked whole, and all rows in stretches."""

@@ -191,7 +191,7 @@ def _condensed(given: Given, weight: Any, frequency: Any) -> tuple[Given, Any, A
     table = count_pairs(truth.values, prediction.values, weight, square)
     if table is None:
         return given, weight, frequency
-    cells = np.nonzero(table[0, 0])
+    cells = np.divmod(np.flatnonzero(table[0, 0] > 0), table.shape[-1])
     truth, prediction = (
         replace(source, values=values.astype(source.values.dtype), index=None)
         for source, values in zip((truth, prediction), cells, strict=True)

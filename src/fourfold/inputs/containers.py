@@ -188,6 +188,9 @@ def _from_polars(series: Any) -> Unpacked:
     dtype = series.dtype
     missing = series.is_null().to_numpy() if series.null_count() else None
     if dtype in (pl.String, pl.Categorical):
+        if len(series) < 4096:
+            # Each call into Polars costs as much as coding a thousand labels here.
+            return _from_objects(series.to_list())
         series = series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))
     if series.dtype == pl.Enum:
         codes = series.to_physical().fill_null(0).to_numpy()

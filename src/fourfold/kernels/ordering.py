@@ -13,7 +13,7 @@ from fourfold.kernels.threads import in_parallel, spans, thread_count
 _WORTH_SHARING = 1 << 18
 _WORTH_PACKING = 1 << 11
 _SHORT_RUN = 32
-_CELLS, _BUCKET = 1 << 16, 1 << 16
+_CELLS, _BUCKETS = 1 << 16, 40
 
 
 def sort_in_place(arrays: Sequence[Array]) -> None:
@@ -37,11 +37,32 @@ def sort_in_place(arrays: Sequence[Array]) -> None:
     in_parallel(sort, sorted(arrays, key=len, reverse=True))
 
 
+def looks_sorted(values: Array) -> bool:
+    """Tell whether a few values, evenly spaced, only rise or only fall."""
+    if values.size < _WORTH_PACKING:
+        return False
+    some = values[:: values.size // 16].tolist()
+    return sorted(some) in (some, some[::-1])
+
+
+@kernel
+def turned_to_rise(values: Array) -> bool:
+    """Tell whether values only rise or only fall; in the second case, reverse them."""
+    rises = falls = 0
+    for i in range(values.size - 1):
+        rises += int(values[i] < values[i + 1])
+        falls += int(values[i] > values[i + 1])
+    if falls and not rises:
+        for i in range(values.size // 2):
+            values[i], values[values.size - 1 - i] = values[values.size - 1 - i], values[i]
+    return not (rises and falls)
+
+
 def sorted_by_class(scores: Array, positive: Array) -> tuple[Array, int]:
     """Give the negatives' scores in order and then the positives', and the number of negatives.
 
-    Scores are first dealt into buckets by class and leading bits. A bucket fits in the cache,
-    where it sorts twice as fast, and the threads can share the buckets out.
+    Scores are first dealt into buckets by class and leading bits. Buckets sort faster
+    than the whole, and the threads can share the buckets out.
     """
     parts, out = spans(scores.size, most=8), np.empty(scores.size, scores.dtype)
     counts = np.zeros((len(parts), 2 * _CELLS), np.int64)
@@ -51,7 +72,8 @@ def sorted_by_class(scores: Array, positive: Array) -> tuple[Array, int]:
     totals = counts.sum(axis=0)
     filled = np.flatnonzero(totals > 0)
     before = totals[filled].cumsum() - totals[filled]
-    size = max(scores.size // 250, _BUCKET)
+    # With many more buckets, dealing into them costs more than it saves.
+    size = scores.size // _BUCKETS
     _, firsts, numbers = np.unique(2 * (before // size) + (filled >= _CELLS), True, True)
     bucket = np.zeros(2 * _CELLS, np.uint8)
     bucket[filled] = numbers

@@ -121,7 +121,7 @@ class Confusion(Smooth):
             group = 0 if rows.group is None else rows.group
             cells = (group, rows.truth, rows.prediction, rows.weight, rows.square)
             return cls.of_cells(*cells, rows.groups, rows.classes)
-        filled = table[0].nonzero()
+        filled = np.unravel_index(np.flatnonzero(table[0] > 0), table.shape[1:])
         group, true, predicted = filled
         weight, square = table[0][filled], table[-1][filled]
         return cls(group, true, predicted, weight, square, rows.groups, rows.classes)

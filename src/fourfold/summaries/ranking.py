@@ -7,7 +7,14 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.ordering import gather, sorted_by_class, sorted_with_rows
+from fourfold.kernels.ordering import (
+    gather,
+    looks_sorted,
+    sort_in_place,
+    sorted_by_class,
+    sorted_with_rows,
+    turned_to_rise,
+)
 from fourfold.kernels.sums import sum_runs, total_by_code
 from fourfold.kernels.walk import split_in_two, walk
 from fourfold.summaries.base import quotient
@@ -83,7 +90,7 @@ class Ranking:
     @classmethod
     def of_scores(cls, scores: Array, positive: Array, alone: bool = False) -> "Ranking":
         """Sort unweighted scores, moving values and no indexes; `alone`, on this thread only."""
-        if (size := scores.size) < _WORTH_SHARING or alone:
+        if (size := scores.size) < _WORTH_SHARING or alone or looks_sorted(scores):
             return cls._on_one_thread(scores, positive)[0]
         ordered, negatives = sorted_by_class(scores, positive)
         return cls(ordered, np.array([0, negatives, size]))
@@ -100,8 +107,12 @@ class Ranking:
     def _on_one_thread(cls, scores: Array, labels: Array) -> tuple["Ranking", bool]:
         out, bounds = np.empty(scores.size, scores.dtype), np.empty(3, np.int64)
         negatives, ordinary = split_in_two(scores, labels, out, bounds)
-        out[:negatives].sort()
-        out[negatives:].sort()
+        sides = [out[:negatives], out[negatives:]]
+        if looks_sorted(scores):
+            sort_in_place([side for side in sides if not turned_to_rise(side)])
+        else:
+            sides[0].sort()
+            sides[1].sort()
         return cls(out, bounds), ordinary
 
     def weighted_as(self, rows: Rows) -> "Ranking":
