@@ -5,7 +5,7 @@ import numpy as np
 from fourfold.kernels import Array
 from fourfold.kernels.compiler import kernel, step
 
-_RUN = 1024
+_RUN = 64
 
 
 @step

@@ -11,11 +11,13 @@ _STRIDE = 8
 
 
 @kernel
-def split_in_two(scores: Array, labels: Array, out: Array, bounds: Array) -> tuple[int, bool]:
+def split_in_two(
+    scores: Array, labels: Array, out: Array, bounds: Array, check: bool
+) -> tuple[int, bool]:
     """Copy negatives' scores to the front of `out` and the rest to its back; count the former.
 
-    Also tell whether the rows are ordinary: labels of both 0 and 1 and no other, no NaN, and some
-    score that is neither 0 nor 1.
+    With `check`, also tell whether the rows are ordinary: labels of both 0 and 1 and no other, no
+    NaN, and some score that is neither 0 nor 1.
     """
     front, back = np.uint64(0), np.uint64(scores.size)
     for i in range(scores.size):
@@ -26,7 +28,7 @@ def split_in_two(scores: Array, labels: Array, out: Array, bounds: Array) -> tup
         front += np.uint64(1) - positive
     bounds[0], bounds[1], bounds[2] = 0, front, scores.size
     bits, missing, graded = np.int64(0), 0, 0
-    for i in range(scores.size):
+    for i in range(scores.size if check else 0):
         bits |= np.int64(labels[i])
         missing += int(scores[i] != scores[i])
         graded += int((scores[i] != 0) & (scores[i] != 1))

@@ -100,13 +100,15 @@ class Ranking:
         """Check and sort a few unchecked rows at once; None if they take a closer look."""
         if scores.size >= _WORTH_SHARING:
             return None
-        ranking, ordinary = cls._on_one_thread(scores, labels)
+        ranking, ordinary = cls._on_one_thread(scores, labels, True)
         return ranking if ordinary else None
 
     @classmethod
-    def _on_one_thread(cls, scores: Array, labels: Array) -> tuple["Ranking", bool]:
+    def _on_one_thread(
+        cls, scores: Array, labels: Array, check: bool = False
+    ) -> tuple["Ranking", bool]:
         out, bounds = np.empty(scores.size, scores.dtype), np.empty(3, np.int64)
-        negatives, ordinary = split_in_two(scores, labels, out, bounds)
+        negatives, ordinary = split_in_two(scores, labels, out, bounds, check)
         sides = [out[:negatives], out[negatives:]]
         if looks_sorted(scores):
             sort_in_place([side for side in sides if not turned_to_rise(side)])

@@ -219,4 +219,4 @@ class Kept:
         if (rows := self._rows) is None:
             return []
         columns = (rows.truth, rows.prediction, rows.score, rows.weight, rows.cost_fp, rows.cost_fn)
-        return [x[:: x.size // 4096 + 1].tobytes() for x in columns if x is not None]
+        return [x[:: x.size // 256 + 1].tobytes() for x in columns if x is not None]
