@@ -150,8 +150,8 @@ def print_table(title, columns):
 
 
 if __name__ == "__main__":
-    runs = int(sys.argv[1]) if sys.argv[1:] else 4000
+    runs = int(sys.argv[1]) if sys.argv[1:] else 2000
     print_table("Coverage", {design: coverage(design, runs) for design in DESIGNS})
     print_table("Called different", {design: false_differences(design, runs) for design in DESIGNS})
     print_table("Nothing to find", {"runs with a finding": false_findings(runs // 4)})
-    print_table("Tuned cost", {"reported / true": tuned_cost(runs // 2)})
+    print_table("Tuned cost", {"reported / true": tuned_cost(runs)})

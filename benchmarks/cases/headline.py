@@ -11,7 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.tree import DecisionTreeRegressor
 
 import fourfold as ff
-from benchmarks.data import classified, generator, quantities, scored
+from benchmarks.data import class_probabilities, classified, generator, quantities, scored
 from benchmarks.registry import case
 
 MANY = 10_000_000
@@ -137,6 +137,15 @@ def _():
     return {
         "fourfold": lambda: ff.evaluate(truth, prediction),
         "without intervals": lambda: ff.evaluate(truth, prediction, interval=None),
+    }
+
+
+@case("Default report with intervals, 1M × 10 class scores", must=0.5)
+def _():
+    truth, scores = class_probabilities(1_000_000, 10)
+    return {
+        "fourfold": lambda: ff.evaluate(truth, y_score=scores),
+        "without intervals": lambda: ff.evaluate(truth, y_score=scores, interval=None),
     }
 
 

@@ -48,6 +48,18 @@ def test_scores_that_come_sorted_or_nearly(rows):
         assert ff.metrics.roc_auc_score(y[order], s[order]) == approx(expected, rel=1e-12)
 
 
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_many_slices_of_very_different_sizes(dtype):
+    y, s = scored(0.3, 3)
+    s, group = s.astype(dtype), np.random.default_rng(5).zipf(1.3, ROWS) % 5000
+    s[::1000] = np.inf
+    table = ff.evaluate(y, y_score=s, by=group, metrics=["auc"], interval=None).table("slices")
+    found = dict(table["by", "roc_auc"].rows())
+    for label in (1, 2, 30, 200):
+        mine = group == label
+        assert found[label] == approx(sk.roc_auc_score(y[mine], s[mine].clip(0, 2)), rel=1e-12)
+
+
 @pytest.mark.parametrize("digits", [None, 3])
 def test_stretches_give_what_one_walk_gives(digits):
     """A slice is walked whole, and all rows in stretches."""

@@ -1,6 +1,7 @@
 """Evaluate one model."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from fourfold.jobs.frames import FileFrame, Frame, open_frame
 from fourfold.jobs.problem import Problem, prepare
 from fourfold.jobs.slicing import add_slices
 from fourfold.kernels.compiler import warm_up
+from fourfold.kernels.threads import in_parallel
 from fourfold.report import Report
 from fourfold.result import Result
 from fourfold.summaries.sweep import Kept
@@ -24,6 +26,8 @@ _COLUMNS = frozenset(("y_true", "sample_weight", "frequency", "cluster", "by", "
 MOST_LOADED = 1 << 24
 """Files with more cells than this in the columns that are used are read in batches."""
 _COMPILED_CELLS = 200_000
+# Fewer rows are not worth a thread; more keep every thread busy, and would double the memory.
+_BOTH_AT_ONCE = range(200_000, 2_000_000)
 
 
 def evaluate(
@@ -176,12 +180,12 @@ def evaluate_columns(
     """Evaluate rows that fit in memory."""
     problem, reading = prepare(arguments, frame, settings, guess_scores=guess_scores, quick=True)
     rows = problem.rows(reading.batch)
-    whole = whole_evidence(problem, rows)
+    whole, sliced = evidence_of(problem, rows)
     moments = whole.summaries[problem.moments_need] if problem.task.kind == "regression" else None
     if moments and not np.isfinite(moments.view().error_squares).all():
         # The quick reading trusted the values. A full one names the bad row, if there is one.
         prepare(arguments, frame, settings)
-    result = measure_rows(problem, rows, whole)
+    result = measure_rows(problem, rows, whole, sliced)
     if reading.given.features:
         from fourfold.jobs.segments import add_segments
 
@@ -189,19 +193,34 @@ def evaluate_columns(
     return result
 
 
-def whole_evidence(problem: Problem, rows: Rows) -> Evidence:
-    """Summarise all rows as one group."""
-    needs, sliced = problem.needs(), rows.group is not None
-    return Evidence.of_rows(rows.unsliced(), needs, problem.settings, problem.unit, by_row=sliced)
+def evidence_of(problem: Problem, rows: Rows) -> tuple[Evidence, Evidence | None]:
+    """Summarise all rows as one group and, if they have slices, each of those."""
+    needs, by_row = problem.needs(), rows.group is not None
+    whole = partial(
+        Evidence.of_rows, rows.unsliced(), needs, problem.settings, problem.unit, by_row
+    )
+    if not by_row or len(rows) not in _BOTH_AT_ONCE:
+        return whole(), sliced_evidence(problem, rows)
+    both: list[Any] = [whole, partial(sliced_evidence, problem, rows)]
+    first, second = in_parallel(lambda build: build(), both)
+    return first, second
 
 
-def measure_rows(problem: Problem, rows: Rows, whole: Evidence, job: str = "evaluate") -> Result:
-    """Give the result for all rows and, if they have slices, for each."""
+def sliced_evidence(problem: Problem, rows: Rows) -> Evidence | None:
+    """Summarise each slice, if there are any."""
+    if rows.group is None:
+        return None
+    needs = [m.need for m in problem.measures]
+    needs += [problem.counts_need] if problem.counts_need in problem.needs() else []
+    return Evidence.of_rows(rows, needs, problem.settings, problem.unit)
+
+
+def measure_rows(
+    problem: Problem, rows: Rows, whole: Evidence, sliced: Evidence | None, job: str = "evaluate"
+) -> Result:
+    """Give the result for all rows and for each slice."""
     assert whole.builder
     result = assemble(problem, whole, Kept(rows, whole.builder.ranking, problem.fixed_costs), job)
-    if rows.group is not None:
-        needs = [m.need for m in problem.measures]
-        needs += [problem.counts_need] if problem.counts_need in whole.summaries else []
-        sliced = Evidence.of_rows(rows, needs, problem.settings, problem.unit)
+    if sliced:
         add_slices(result, problem, sliced, whole, rows.but(weight=rows.frequency).total())
     return result

@@ -37,12 +37,15 @@ def add_slices(
         )
         flagged = p_adjusted <= 1 - settings.confidence
         table |= {"p_value": p_value, "p_adjusted": p_adjusted, "flagged": flagged}
-    order = _worst_first(badness, problem.slices.keys)
-    keys: Table = {"slice": labels}
-    for name, values in zip(problem.slices.names, problem.slices.keys, strict=True):
-        keys[f"{name}_" if name in table or name in keys else name] = values
-    keys = {name: np.fromiter(x, object, order.size)[order].tolist() for name, x in keys.items()}
-    result.tables["slices"] = keys | {name: column[order] for name, column in table.items()}
+    keys = [_as_array(values) for values in problem.slices.keys]
+    order = np.lexsort((*map(_ranks, reversed(keys)), -badness))
+    named: Table = {"slice": np.array(labels, object)}
+    for name, values in zip(problem.slices.names, keys, strict=True):
+        named[f"{name}_" if name in table or name in named else name] = values
+    columns = {name: column[order] for name, column in (named | table).items()}
+    result.tables["slices"] = {
+        k: x.tolist() if x.dtype == object else x for k, x in columns.items()
+    }
     result.tables["spread"] = _spread(found)
     if problem.task.kind == "binary" and problem.counts_need in sliced.summaries:
         result.tables["gaps"] = _gaps(problem, sliced, labels)
@@ -52,15 +55,17 @@ def add_slices(
         result.warnings.append(Note("worse_slices", f"{message}{listed(worse, most=5)}."))
 
 
-def _worst_first(badness: Array, keys: tuple[list[Any], ...]) -> Array:
-    """Order slices by badness, undefined ones last, and equal ones by name."""
-    ranks = []
-    for values in reversed(keys):
-        if set(map(type, values)) != {int} or max(map(abs, values)) >= 2**63:
-            rank = {value: at for at, value in enumerate(in_order(values))}
-            values = [rank[value] for value in values]
-        ranks.append(np.array(values))
-    return np.lexsort((*ranks, -badness))
+def _as_array(values: list[Any]) -> Array:
+    integers = set(map(type, values)) == {int} and min(values) >= -(2**63) and max(values) < 2**63
+    return np.fromiter(values, np.int64 if integers else object, len(values))
+
+
+def _ranks(values: Array) -> Array:
+    """Put slices that do equally well in the order of their names."""
+    if values.dtype != object:
+        return values
+    rank = {value: at for at, value in enumerate(in_order(values))}
+    return np.array([rank[value] for value in values])
 
 
 def _test(

@@ -13,7 +13,7 @@ from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings, number, whole_number
 from fourfold.jobs.arguments import Arguments
 from fourfold.jobs.curves import as_probability, count_measure, values_at
-from fourfold.jobs.evaluate import measure_rows, understand
+from fourfold.jobs.evaluate import measure_rows, sliced_evidence, understand
 from fourfold.jobs.folds import deal
 from fourfold.jobs.frames import Frame
 from fourfold.jobs.problem import Problem, prepare
@@ -232,7 +232,7 @@ def _measure(problem: Problem, rows: Rows, sweep: Sweep) -> Result:
     builder = Builder(rows.unsliced(), detail)
     builder.ranking = sweep.ranking
     evidence = Evidence(builder.build(problem.needs()), builder, problem.unit, rows.sampled)
-    return measure_rows(problem, rows, evidence, "threshold")
+    return measure_rows(problem, rows, evidence, sliced_evidence(problem, rows), "threshold")
 
 
 def _add_tuning(

@@ -86,7 +86,8 @@ def odds_against(probability: Array, positive: Array, floor: float, out: Array) 
     """Give the odds against what happened, with both probabilities kept `floor` from 0 and 1."""
     for i in range(out.size):
         p = np.float64(probability[i])
-        yes, no = min(max(p, floor), 1 - floor), min(max(1 - p, floor), 1 - floor)
+        yes = floor if p < floor else 1 - floor if p > 1 - floor else p
+        no = floor if 1 - p < floor else 1 - floor if 1 - p > 1 - floor else 1 - p
         out[i] = (no if positive[i] else yes) / np.float64(yes if positive[i] else no)
 
 

@@ -12,7 +12,7 @@ from fourfold.kernels.threads import in_parallel, spans, thread_count
 # Below this, waking a thread costs more than it saves.
 _WORTH_SHARING = 1 << 18
 _WORTH_PACKING = 1 << 11
-_SHORT_RUN = 32
+_SHORT_RUN, _PICKED = 32, 1024
 _CELLS, _BUCKETS = 1 << 16, 40
 
 
@@ -86,6 +86,41 @@ def sorted_by_class(scores: Array, positive: Array) -> tuple[Array, int]:
     in_parallel(deal, range(len(parts)))
     sort_in_place(np.split(out, before[firsts[1:]]))
     return out, int(totals[:_CELLS].sum())
+
+
+def sorted_in_runs(values: Array, runs: Array, sizes: Array) -> Array:
+    """Give the values sorted by run and then by value. `sizes` counts the rows of each run.
+
+    Runs are padded to a few lengths, so that one call sorts all runs of a length as a matrix.
+    """
+    grain = np.maximum(8, 1 << np.maximum(np.frexp(sizes)[1].astype(np.int64) - 4, 0))
+    room = -(-sizes // grain) * grain
+    order = np.argsort(room, kind="stable")
+    starts = np.empty_like(room)
+    starts[order] = room[order].cumsum() - room[order]
+    padded, out = np.full(room.sum(), np.inf, values.dtype), np.empty_like(values, order="C")
+    # Each thread takes some of the runs: the places that it writes to then fit in its cache.
+    shares = (
+        spans(sizes.size, 1 << 11, most=2)
+        if values.size >= _WORTH_SHARING
+        else spans(sizes.size, most=1)
+    )
+    in_parallel(
+        lambda x: _deal_into_runs(values, runs, x.start, x.stop, starts.copy(), padded), shares
+    )
+    lengths, firsts, counts = np.unique(room[order], return_index=True, return_counts=True)
+    matrices = [
+        padded[start : start + count * length].reshape(count, length)[part]
+        for length, start, count in zip(lengths, starts[order[firsts]], counts, strict=True)
+        for part in spans(count, _WORTH_SHARING // (length + 1) + 1)
+    ]
+    if values.size < _WORTH_SHARING:
+        for matrix in matrices:
+            matrix.sort()
+    else:
+        in_parallel(np.ndarray.sort, matrices[::-1])
+    _close_gaps(padded, starts, sizes, out)
+    return out
 
 
 def order_by(values: Array, groups: Array | None = None) -> Array:
@@ -177,6 +212,33 @@ def _deal(scores: Array, positive: Array, bucket: Array, places: Array, out: Arr
         mine = bucket[_cell(scores[i], positive[i])]
         place = places[mine]
         out[place], places[mine] = scores[i], place + np.uint64(1)
+
+
+@kernel
+def _deal_into_runs(
+    values: Array, runs: Array, low: int, high: int, places: Array, out: Array
+) -> None:
+    """Copy the values of the runs from `low` to below `high`, picking them without a branch."""
+    picked = np.empty(_PICKED, np.uint64)
+    for start in range(0, values.size, _PICKED):
+        count = np.uint64(0)
+        for i in range(start, min(start + _PICKED, values.size)):
+            picked[count] = i
+            count += np.uint64((runs[np.uint64(i)] >= low) & (runs[np.uint64(i)] < high))
+        for at in range(count):
+            run = np.uint64(runs[picked[at]])
+            out[np.uint64(places[run])] = values[picked[at]]
+            places[run] += 1
+
+
+@kernel
+def _close_gaps(padded: Array, starts: Array, sizes: Array, out: Array) -> None:
+    at = 0
+    for run in range(sizes.size):
+        start = starts[run]
+        for i in range(sizes[run]):
+            out[np.uint64(at + i)] = padded[np.uint64(start + i)]
+        at += sizes[run]
 
 
 @kernel

@@ -21,7 +21,7 @@ def _centre(values: Array, minus: Array | None, weight: Array | None) -> float:
     first = np.float64(values[0]) - (0.0 if minus is None else np.float64(minus[0]))
     total = mass = 0.0
     # Without weights the first rows will do, which keeps the work to one pass over memory.
-    for i in range(min(values.size, _HEAD) if weight is None else values.size):
+    for i in range(_HEAD if weight is None and values.size > _HEAD else values.size):
         w = 1.0 if weight is None else weight[i]
         value = np.float64(values[i]) - (0.0 if minus is None else np.float64(minus[i]))
         total += w * (value - first)

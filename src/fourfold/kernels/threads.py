@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from itertools import pairwise
 from typing import TypeVar
@@ -55,7 +56,8 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         finally:
             waiting.clear()
 
-    helpers = [_pool().submit(work) for _ in range(min(thread_count(), len(items)) - 1)]
+    others = range(min(thread_count(), len(items)) - 1)
+    helpers = [_pool().submit(copy_context().run, work) for _ in others]
     try:
         work()
     finally:

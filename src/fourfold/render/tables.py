@@ -24,9 +24,10 @@ def as_frame(table: Table) -> "pl.DataFrame":
     columns = []
     for name, values in table.items():
         if isinstance(values, list):
-            if any(issubclass(kind, np.generic) for kind in set(map(type, values))):
-                values = [x.item() if isinstance(x, np.generic) else x for x in values]
             kinds = set(map(type, values)) - {type(None)}
+            if any(issubclass(kind, np.generic) for kind in kinds):
+                values = [x.item() if isinstance(x, np.generic) else x for x in values]
+                kinds = set(map(type, values)) - {type(None)}
             if len(kinds) > 1 and not kinds <= {int, float}:
                 values = [None if value is None else str(value) for value in values]
             columns.append(pl.Series(name, values, None if kinds else pl.String, strict=False))

@@ -12,6 +12,7 @@ from fourfold.kernels.ordering import (
     looks_sorted,
     sort_in_place,
     sorted_by_class,
+    sorted_in_runs,
     sorted_with_rows,
     turned_to_rise,
 )
@@ -80,9 +81,10 @@ class Ranking:
             bounds = np.array([0, negatives, len(rows)])
         else:
             runs = 2 * rows.group + runs
-            bounds = np.append(0, total_by_code(runs, None, 2 * rows.groups).cumsum()).astype(
-                np.int64
-            )
+            sizes = total_by_code(runs, None, 2 * rows.groups).astype(np.int64)
+            bounds = np.append(0, sizes.cumsum())
+            if rows.weight is None and not numbered:
+                return cls(sorted_in_runs(rows.score, runs, sizes), bounds)
         scores, order = sorted_with_rows(rows.score, runs)
         ranking = cls(scores, bounds, rows=order).weighted_as(rows)
         return ranking if numbered else replace(ranking, rows=None)

@@ -23,7 +23,7 @@ from fourfold.jobs.batches.rounding import add_auc_bounds
 from fourfold.jobs.batches.score_matrix import ScoreMatrix
 from fourfold.jobs.batches.state import State
 from fourfold.jobs.batches.tally import Key, Tally
-from fourfold.jobs.evaluate import measure_rows, whole_evidence
+from fourfold.jobs.evaluate import evidence_of, measure_rows
 from fourfold.jobs.problem import Problem
 from fourfold.jobs.slicing import add_slices
 from fourfold.result import Result
@@ -68,7 +68,7 @@ def _report_on_rows(problem: Problem, facts: Facts, plan: Plan, tally: Tally) ->
     problem.unit, problem.slices = piece.unit, _slices(facts, tally.keys)
     rows = piece.decided(plan.survey, plan.task, plan.settings, plan.predict)
     rows = rows.but(groups=len(tally.keys) or 1)
-    return measure_rows(problem, rows, whole_evidence(problem, rows))
+    return measure_rows(problem, rows, *evidence_of(problem, rows))
 
 
 def problem_of(state: State, notes: Sequence[Note] = ()) -> Problem:
