@@ -88,10 +88,13 @@ def _test(
     direction = np.sign(lead.badness(overall + 1e-9 * (abs(overall) or 1)) - lead.badness(overall))
     with np.errstate(all="ignore"):
         effects = direction * np.nan_to_num(summary.influence(slope, rows.unsliced()))
-    p_values = worse_groups(effects, rows, ~np.isnan(found.value), seed)
+    # Doubled, to one side of the confidence level: real rows are never quite exchangeable.
+    p_values = np.minimum(
+        2 * np.array(worse_groups(effects, rows, ~np.isnan(found.value), seed)), 1
+    )
     # Rows can weigh on the overall metric though their slice, taken alone, does no worse.
     worse = lead.metric.total | (lead.badness(found.value) > lead.badness(overall))
-    p_value, p_adjusted = (np.where(worse | np.isnan(p), p, np.maximum(p, 0.5)) for p in p_values)
+    p_value, p_adjusted = (np.where(worse | np.isnan(p), p, 1.0) for p in p_values)
     return p_value, p_adjusted
 
 
