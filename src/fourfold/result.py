@@ -1,6 +1,6 @@
 """What a job found, as plain data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from math import isfinite, nan
 from typing import Any, Protocol
@@ -11,6 +11,7 @@ from fourfold.errors import InputError, Note, listed, quoted
 from fourfold.summaries.sweep import Kept
 
 SCHEMA_VERSION = 1
+_SHOWN_FIELDS = ("value", "low", "high", "stderr", "method", "reason")
 
 Table = dict[str, Any]
 """Columns by name; each is a list or a NumPy vector."""
@@ -86,8 +87,7 @@ class Estimate:
 
     def to_dict(self) -> dict[str, Any]:
         """Give the fields that JSON reports hold."""
-        names = ("value", "low", "high", "stderr", "method", "reason")
-        return {name: strict(getattr(self, name)) for name in names}
+        return {name: strict(getattr(self, name)) for name in _SHOWN_FIELDS}
 
 
 @dataclass(slots=True)
@@ -143,10 +143,24 @@ class Result:
         }
 
 
+def table_of(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Table:
+    """Turn rows into columns, which are there even if there are no rows."""
+    return {name: [row[at] for row in rows] for at, name in enumerate(names)}
+
+
+def estimate_columns(estimates: Collection[Estimate]) -> Table:
+    """Give a column for each field that reports show of an estimate."""
+    return {name: [getattr(one, name) for one in estimates] for name in _SHOWN_FIELDS}
+
+
+def rows_of(table: Table) -> list[dict[str, Any]]:
+    """Turn columns into rows."""
+    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+
+
 def records(table: Table) -> list[dict[str, Any]]:
     """Turn columns into rows of values that strict JSON can hold."""
-    columns = [strict(column) for column in table.values()]
-    return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
+    return rows_of({name: strict(column) for name, column in table.items()})
 
 
 def strict(value: Any) -> Any:

@@ -9,7 +9,7 @@ from fourfold.jobs import baselines, class_tables, curves
 from fourfold.jobs.advice import advise
 from fourfold.jobs.drawings import Drawings
 from fourfold.jobs.problem import Problem
-from fourfold.result import Estimate, Result, Table
+from fourfold.result import Estimate, Result, Table, estimate_columns
 from fourfold.summaries.building import Need
 from fourfold.summaries.sweep import Kept
 from fourfold.uncertainty.estimates import Evidence, estimate
@@ -91,9 +91,7 @@ def shown_settings(problem: Problem) -> dict[str, Any]:
 
 def metrics_table(metrics: dict[str, Estimate], trivial: dict[str, float]) -> Table:
     """Give each metric beside the trivial model's."""
-    fields = ("value", "low", "high", "stderr", "method", "reason")
-    table: Table = {"metric": list(metrics)}
-    table |= {field: [getattr(one, field) for one in metrics.values()] for field in fields}
+    table = {"metric": list(metrics)} | estimate_columns(metrics.values())
     return table | {"baseline": [trivial.get(name, float("nan")) for name in metrics]}
 
 

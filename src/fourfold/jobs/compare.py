@@ -16,7 +16,7 @@ from fourfold.jobs.evaluate import understand
 from fourfold.jobs.frames import Frame
 from fourfold.jobs.problem import Problem, prepare
 from fourfold.report import Report
-from fourfold.result import Estimate, Result, Table
+from fourfold.result import Estimate, Result, Table, estimate_columns, table_of
 from fourfold.summaries.sweep import Kept
 from fourfold.uncertainty.differences import Difference, Side, difference
 from fourfold.uncertainty.estimates import Evidence, estimate
@@ -160,9 +160,7 @@ def _models_table(names: list[str], estimates: list[dict[str, Estimate]]) -> Tab
     entries = [
         (m, *pair) for m, found in zip(names, estimates, strict=True) for pair in found.items()
     ]
-    table: Table = {"model": [e[0] for e in entries], "metric": [e[1] for e in entries]}
-    fields = ("value", "low", "high", "stderr", "method", "reason")
-    return table | {field: [getattr(e[2], field) for e in entries] for field in fields}
+    return table_of(("model", "metric"), entries) | estimate_columns([e[2] for e in entries])
 
 
 def _comparisons(
@@ -183,7 +181,7 @@ def _comparisons(
             rows.append((name, names[0], measure.name, *gap, p, verdict))
     rows.sort(key=lambda row: names.index(row[0]))
     keys = ("model", "reference", "metric", *Difference._fields, "p_adjusted", "verdict")
-    return {key: [row[at] for row in rows] for at, key in enumerate(keys)}
+    return table_of(keys, rows)
 
 
 def _verdict(measure: Measure, model: Side, reference: Side, significant: bool) -> str:

@@ -8,6 +8,7 @@ from fourfold.catalog.definition import named, normalised, settings_of
 from fourfold.errors import figure
 from fourfold.jobs.counts import from_counts
 from fourfold.jobs.evaluate import evaluate
+from fourfold.result import table_of
 from fourfold.summaries.confusion import Confusion
 
 _COUNTS: dict[str, Any] = {"tp": 40, "fp": 10, "fn": 20, "tn": 930}
@@ -63,7 +64,7 @@ def listing() -> dict[str, list[str]]:
     """Give the group, name and meaning of everything that can be explained."""
     rows = [(_GROUPS[entry.reads], entry.name, entry.meaning) for entry in all_metrics()]
     rows += [("Ideas", name, facts["meaning"]) for name, facts in _IDEAS.items()]
-    return {key: [row[at] for row in rows] for at, key in enumerate(("group", "name", "meaning"))}
+    return table_of(("group", "name", "meaning"), rows)
 
 
 def explanation(name: str) -> dict[str, str]:

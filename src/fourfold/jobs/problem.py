@@ -58,6 +58,12 @@ class Problem:
         """Whether the cost of a mistake varies by row or by class."""
         return bool(self.cost_columns) or self.settings.cost_matrix is not None
 
+    @property
+    def priced(self) -> bool:
+        """Whether any cost was given."""
+        settings = self.settings
+        return self.row_costs or settings.cost_fp is not None or settings.cost_fn is not None
+
     def measure(self, name: str) -> Measure:
         """Prepare a metric for this problem."""
         return resolve(name, self.task, self.settings, self.row_costs)
@@ -190,17 +196,16 @@ def pose(
     _check_binary_settings(task, settings_seen)
     if settings.cost_matrix is not None:
         settings = _with_ordered_costs(settings, task, settings_seen)
-    priced = bool(cost_columns) or any(
-        cost is not None for cost in (settings.cost_fp, settings.cost_fn, settings.cost_matrix)
-    )
     problem = Problem(
         settings, task, [], {"rows": rows, "dropped": dropped}, cost_columns=cost_columns
     )
     measures = [
-        problem.measure(name) for name in settings.metrics or _usual(task, settings, priced)
+        problem.measure(name) for name in settings.metrics or _usual(task, settings, problem.priced)
     ]
     problem.measures = list({measure.name: measure for measure in measures}.values())
-    if not priced and (costs := [m.name for m in measures if "row_costs" in m.metric.variants]):
+    if not problem.priced and (
+        costs := [m.name for m in measures if "row_costs" in m.metric.variants]
+    ):
         raise InputError(f"{costs[0]} needs {option('cost_fp')} and {option('cost_fn')}.")
     problem.notes += task.notes
     if dropped:

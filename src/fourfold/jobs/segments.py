@@ -18,7 +18,7 @@ from fourfold.inputs.settings import Settings
 from fourfold.inputs.task import Task
 from fourfold.jobs.folds import deal
 from fourfold.jobs.problem import Problem, Reading
-from fourfold.result import Result
+from fourfold.result import Result, table_of
 from fourfold.uncertainty.estimates import Evidence, estimate
 from fourfold.uncertainty.significance import worse_groups
 
@@ -53,7 +53,7 @@ def add_segments(result: Result, problem: Problem, rows: Rows, reading: Reading)
         mean = search.total(search.prediction)[0] / search.total()[0]
         suspect = np.array([one.value > mean for one in tree.leaves])
         found = _confirmed(held, suspect, [one.rule for one in tree.leaves], name, settings)
-    result.tables["segments"] = {key: [row[at] for row in found] for at, key in enumerate(_COLUMNS)}
+    result.tables["segments"] = table_of(_COLUMNS, found)
     if found:
         message = (
             f"The model does worse in {counted(len(found), 'segment')}, most where {found[0][0]}."

@@ -11,7 +11,7 @@ from fourfold.inputs.containers import Array
 from fourfold.inputs.labels import in_order
 from fourfold.jobs.class_tables import with_intervals
 from fourfold.jobs.problem import Problem
-from fourfold.result import Result, Table
+from fourfold.result import Result, Table, table_of
 from fourfold.summaries.base import Smooth
 from fourfold.uncertainty.estimates import Estimates, Evidence, estimate, has_interval
 from fourfold.uncertainty.intervals import parts_of
@@ -127,4 +127,4 @@ def _gaps(problem: Problem, sliced: Evidence, labels: list[str]) -> Table:
             rows.append(
                 (name, value[high] - value[low], value[low], labels[low], value[high], labels[high])
             )
-    return {name: [row[at] for row in rows] for at, name in enumerate(names)}
+    return table_of(names, rows)

@@ -20,9 +20,7 @@ from fourfold.jobs.problem import Problem, prepare
 from fourfold.jobs.search import Choice, Goal, cross_fit, search
 from fourfold.kernels.ordering import gather
 from fourfold.report import Report
-from fourfold.result import Result, Table
-from fourfold.summaries.base import Detail
-from fourfold.summaries.building import Builder
+from fourfold.result import Result, Table, table_of
 from fourfold.summaries.confusion import Confusion
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.sweep import Sweep
@@ -159,9 +157,7 @@ def _goal(
     rules: list[Rule],
     max_flagged: float | None,
 ) -> Goal:
-    settings = problem.settings
-    priced = problem.row_costs or settings.cost_fp is not None or settings.cost_fn is not None
-    if (maximize and minimize) or not (maximize or minimize or priced):
+    if (maximize and minimize) or not (maximize or minimize or problem.priced):
         raise InputError(
             f"Say what to aim for, with one of: {option('cost_fp')} and {option('cost_fn')}; "
             f"{option('maximize', 'f1')}; {option('minimize', 'fpr')}."
@@ -180,7 +176,7 @@ def _goal(
         share = cap if cap < 1 else min(cap / (weight * problem.unit), 1)
         rules = [*rules, Rule("selection_rate", False, share)]
     measured = [(rule, count_measure(problem, rule.metric)) for rule in rules]
-    if not priced and any(
+    if not problem.priced and any(
         "row_costs" in m.metric.variants for m in [objective, *(m for _, m in measured)]
     ):
         raise InputError(f"A cost needs {option('cost_fp')} and {option('cost_fn')}.")
@@ -223,15 +219,14 @@ def _out_of_reach(problem: Problem, sweep: Sweep, goal: Goal, nearest: Choice) -
 
 
 def _measure(problem: Problem, rows: Rows, sweep: Sweep) -> Result:
-    by_row = rows.cluster is not None or rows.group is not None
-    detail = (
-        (Detail.INFLUENCE if by_row else Detail.VARIANCE)
-        if problem.settings.interval
-        else Detail.VALUES
+    evidence = Evidence.of_rows(
+        rows.unsliced(),
+        problem.needs(),
+        problem.settings,
+        problem.unit,
+        rows.group is not None,
+        sweep.ranking,
     )
-    builder = Builder(rows.unsliced(), detail)
-    builder.ranking = sweep.ranking
-    evidence = Evidence(builder.build(problem.needs()), builder, problem.unit, rows.sampled)
     return measure_rows(problem, rows, evidence, sliced_evidence(problem, rows), "threshold")
 
 
@@ -291,4 +286,4 @@ def _rules_table(result: Result, goal: Goal, chosen: Choice, relaxed: list[Choic
             message += "." if np.isnan(bound) else f", and its one-sided bound is {figure(bound)}."
             result.warnings.append(Note("rule_may_fail", message))
     names = ("rule", "same_rows", "cross_fitted", "bound", "binds", "bound_meets_rule")
-    return {name: [row[at] for row in rows] for at, name in enumerate(names)}
+    return table_of(names, rows)

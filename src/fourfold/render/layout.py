@@ -8,7 +8,7 @@ import numpy as np
 
 from fourfold.errors import counted, listed, option, quoted
 from fourfold.render.blocks import WIDTH, Block, Grid, Paragraph, cell, printable, text_width
-from fourfold.result import Result, Table
+from fourfold.result import Result, Table, rows_of
 
 _TASKS = {
     "binary": "Binary classification",
@@ -111,7 +111,7 @@ def tuning_sentence(result: Result) -> str:
 def verdict_sentences(result: Result) -> list[str]:
     """Say how each model compares with the reference on the first metric."""
     first, sentences = next(iter(result.metrics)), []
-    for row in _rows(result.table("comparisons")):
+    for row in rows_of(result.table("comparisons")):
         if row["metric"] == first:
             model, reference = quoted(row["model"]), quoted(row["reference"])
             if row["verdict"] == "inconclusive":
@@ -119,10 +119,6 @@ def verdict_sentences(result: Result) -> list[str]:
             else:
                 sentences.append(f"{model} is {row['verdict']} than {reference} on {first}.")
     return sentences
-
-
-def _rows(table: Table) -> list[dict[str, Any]]:
-    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
 
 
 def _span(low: float, high: float) -> str:
@@ -174,7 +170,7 @@ def _matrix_width(names: list[str], counts: list[list[str]]) -> int:
 
 
 def _metrics(result: Result) -> Iterator[Block]:
-    interval, rows = _interval_title(result), _rows(result.table("metrics"))
+    interval, rows = _interval_title(result), rows_of(result.table("metrics"))
     extra = ["same_rows", "baseline"] if result.job == "threshold" else ["baseline"]
     header = ["metric", "value", *interval, *(name.replace("_", " ") for name in extra)]
     method = bool(interval) and result.job != "threshold"
@@ -248,12 +244,12 @@ def _slices(result: Result) -> Iterator[Block]:
         table[title] = [_span(*pair) for pair in ends]
         columns.append(title)
     yield _values("Slices, worst first", table, [*columns, *others[:1], "flagged"])
-    spread = _rows(result.table("spread"))[0]
+    spread = rows_of(result.table("spread"))[0]
     sentence = f"Over the slices, {lead} has a mean of {cell(spread['mean'])}"
     sentence += (
         "." if isnan(spread["std"]) else f" and a standard deviation of {cell(spread['std'])}."
     )
-    if gaps := _rows(result.table("gaps")) if "gaps" in result.tables else []:
+    if gaps := rows_of(result.table("gaps")) if "gaps" in result.tables else []:
         sentence += (
             " Largest gaps: " + ", ".join(f"{g['metric']} {cell(g['gap'])}" for g in gaps) + "."
         )
@@ -263,7 +259,7 @@ def _slices(result: Result) -> Iterator[Block]:
 def _segments(table: Table) -> Iterator[Block]:
     if not table["segment"]:
         yield Paragraph("No segment was found in which the model does reliably worse.")
-    for row in _rows(table):
+    for row in rows_of(table):
         yield Paragraph(
             f"{row['segment']}. On {counted(row['rows'], 'held-out row')}, {row['metric']} is "
             f"{cell(row['loss'])} ({_span(row['low'], row['high'])}), against "
@@ -273,9 +269,11 @@ def _segments(table: Table) -> Iterator[Block]:
 
 
 def _comparison(result: Result) -> Iterator[Block]:
-    values = {(row["model"], row["metric"]): row["value"] for row in _rows(result.table("models"))}
+    values = {
+        (row["model"], row["metric"]): row["value"] for row in rows_of(result.table("models"))
+    }
     reference, *models = result.settings["models"]
-    interval, comparisons = _interval_title(result), _rows(result.table("comparisons"))
+    interval, comparisons = _interval_title(result), rows_of(result.table("comparisons"))
     header = ["metric", "ref.", "model", "diff.", *interval, "p adj.", "verdict"]
     for model in models:
         rows = [
@@ -310,5 +308,5 @@ def _checks(table: Table) -> Iterator[Block]:
         f"{failed} of {total} did not pass." if failed else f"{total} passed.",
         "Check failed" if failed else "Check passed",
     )
-    for row in _rows(table):
+    for row in rows_of(table):
         yield Paragraph(f"{row['rule']}: {row['reason']}.", "PASS" if row["passed"] else "FAIL")

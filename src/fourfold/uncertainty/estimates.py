@@ -16,6 +16,7 @@ from fourfold.result import Estimate
 from fourfold.summaries.base import Detail, Smooth
 from fourfold.summaries.building import Builder, Need
 from fourfold.summaries.confusion import Confusion
+from fourfold.summaries.ranking import Ranking
 from fourfold.uncertainty.bootstrap import percentiles, resample
 from fourfold.uncertainty.intervals import Interval, closed_form
 from fourfold.uncertainty.linear import slope_of, spread_of
@@ -42,12 +43,17 @@ class Evidence:
         settings: Settings,
         unit: float = 1.0,
         by_row: bool = False,
+        ranking: Ranking | None = None,
     ) -> "Evidence":
-        """Summarise rows in the detail that intervals take; `by_row` keeps each row's effect."""
+        """Summarise rows in the detail that intervals take.
+
+        `by_row` keeps each row's effect, and `ranking` has their scores if already sorted.
+        """
         detail = Detail.VALUES
         if settings.interval:
             detail = Detail.INFLUENCE if by_row or rows.cluster is not None else Detail.VARIANCE
         builder = Builder(rows, detail)
+        builder.ranking = ranking
         return cls(builder.build(needs), builder, unit, rows.sampled)
 
     @classmethod

@@ -9,7 +9,7 @@ from fourfold.errors import counted, figure
 from fourfold.render.blocks import cell, printable
 from fourfold.render.figures.chart import shortened
 from fourfold.render.figures.estimates import title_of
-from fourfold.result import Result, Table
+from fourfold.result import Result, rows_of
 
 _MOST_CARDS = 6
 _HEADLINE = (
@@ -24,11 +24,6 @@ _METHODS = {
     "bootstrap": "the bootstrap",
     "mcnemar": "McNemar's test",
 }
-
-
-def rows_of(table: Table) -> list[dict[str, Any]]:
-    """Turn columns into rows."""
-    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
 
 
 def finding(result: Result) -> str:
