@@ -180,3 +180,9 @@ def test_hitters_first_split(reference):
 def test_bad_input(y, keywords, message):
     with pytest.raises(InputError, match=message):
         best_split([1, 2, 3], y, **keywords)
+
+
+def test_nanosecond_thresholds_are_drawn_as_dates():
+    ticks = np.datetime64("2025-01-01", "ns") + np.array([1, 3])
+    trace = best_split(ticks, [0, 1], curve=True).chart()["data"][1]
+    assert trace["x"] == ["2025-01-01T00:00:00.000000002"]

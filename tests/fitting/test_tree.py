@@ -1,11 +1,13 @@
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from fourfold.fitting.tree import regression_tree
+from fourfold.fitting.sample import sample
+from fourfold.fitting.tree import pruned_tree, regression_tree
 from tests.fitting import brute_force
 
 
@@ -77,3 +79,28 @@ def test_a_deep_tree_needs_no_recursion():
     tree = regression_tree(np.arange(1100), y)
     assert tree.depth > 1000
     np.testing.assert_array_equal(tree.predict(np.arange(1100)), y)
+
+
+@pytest.mark.parametrize("unit", [1, 0.1])
+@pytest.mark.parametrize("max_leaves", [None, 12])
+def test_many_ties_at_one_depth_are_each_settled_exactly(unit, max_leaves):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 6, (70, 3)) * 1.0, rng.integers(1, 4, 70) * unit
+    X[::9, 1] = np.nan
+    places = regression_tree(X, y, max_leaves=max_leaves).apply(X)
+    found = [np.flatnonzero(places == leaf).tolist() for leaf in range(places.max() + 1)]
+    assert found == brute_force.leaves(X, y, np.ones(70), 1, max_leaves, None)
+
+
+def test_a_large_tree_shows_its_first_leaves_and_survives_pickling():
+    tree = pickle.loads(pickle.dumps(regression_tree(np.arange(100), np.arange(100) * 2)))
+    assert repr(tree).splitlines() == [*str(tree).splitlines()[:65], "  and 36 more"]
+    assert [leaf.value for leaf in tree.leaves] == list(range(0, 200, 2))
+
+
+def test_pruning_keeps_a_weak_split_that_leads_to_a_strong_one():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (2000, 3))
+    y = (X[:, 0] ^ X[:, 1]) + rng.normal(size=2000)
+    assert len(pruned_tree(sample(X[:, :2], y, None, None), 3, 1, 16).leaves) == 4
+    assert len(pruned_tree(sample(X[:, 1:], y, None, None), 3, 1, 16).leaves) == 2

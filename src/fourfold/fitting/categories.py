@@ -1,11 +1,11 @@
 """The best ways to part a node's categories in two."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from fourfold.fitting.exact import Contender
 from fourfold.fitting.knapsack import corners
 from fourfold.inputs.containers import Array
 
@@ -24,24 +24,21 @@ class Grouping:
     subsets: Array | None
     """The left side of each way. If None, way i has the first i + 1 categories on the left."""
 
-    def contenders(self, feature: int, close: float) -> list[Contender]:
-        """The ways that score at least `close`, those with fewer categories on the left first."""
-        ways = np.flatnonzero(self.scores >= close)
-        if not len(ways):
-            return []
-        size = len(self.rows)
-        if self.subsets is None:
+    def contenders(self, close: float) -> Iterator[tuple[Array, list[int]]]:
+        """The ways that score at least `close`, as orders of the rows and the cuts in each.
+
+        Those with fewer categories on the left come first.
+        """
+        ways = (self.scores >= close).nonzero()[0]
+        if self.subsets is not None:
+            for subset in sorted(self.subsets[ways], key=np.count_nonzero):
+                left = subset[self.places]
+                yield np.concatenate([self.rows[left], self.rows[~left]]), [int(left.sum())]
+        elif len(ways):
             # NumPy sorts narrow integers by counting.
             narrow = self.places.astype(np.min_scalar_type(len(self.scores)))
             rows = self.rows[np.argsort(narrow, kind="stable")]
-            cuts = np.bincount(self.places).cumsum()[ways]
-            return [Contender(feature, rows, cut, size) for cut in cuts.tolist()]
-        found = []
-        for subset in sorted(self.subsets[ways], key=np.count_nonzero):
-            left = subset[self.places]
-            rows = np.concatenate([self.rows[left], self.rows[~left]])
-            found.append(Contender(feature, rows, int(np.count_nonzero(left)), size))
-        return found
+            yield rows, np.bincount(self.places).cumsum()[ways].tolist()
 
 
 def group(rows: Array, codes: Array, terms: Array, weights: Array, min_leaf: int) -> Grouping:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fourfold.fitting.sample import unscaled_squares
 from fourfold.fitting.search import Search
 from fourfold.fitting.thresholds import thresholds
 from fourfold.fitting.wording import plain
@@ -27,7 +28,7 @@ class Curve:
 def curves(search: Search) -> dict[Any, Curve]:
     """A curve for each feature that has an order, from a search that has split only the root."""
     key = search.x.schema.key
-    return {key(index): _curve(search, line) for line, index in enumerate(search.numeric)}
+    return {key(index): _curve(search, line) for line, index in enumerate(search.numeric.tolist())}
 
 
 def _curve(search: Search, line: int) -> Curve:
@@ -45,8 +46,7 @@ def _curve(search: Search, line: int) -> Curve:
         allowed = np.minimum(left, size - left) >= search.min_leaf
         rss[allowed] = np.minimum(rss[allowed], totals[left[allowed]])
     cuts, rss = cuts[rss < np.inf], rss[rss < np.inf]
-    with np.errstate(over="ignore", under="ignore"):
-        rss = np.ldexp(rss, search.sample.weight_exponent - 2 * (np.frexp(scale)[1] - 1))
+    rss = unscaled_squares(rss, scale, search.sample.weight_exponent)
     columns = np.full(len(cuts), search.numeric[line])
     found = thresholds(search.x, columns, rows[cuts - 1], rows[cuts])[0]
     return Curve(np.array(found, object if len(set(map(type, found))) > 1 else None), rss)

@@ -1,6 +1,5 @@
 """Compare splits in exact arithmetic, where rounding could hide which is better."""
 
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -8,60 +7,74 @@ import numpy as np
 from fourfold.inputs.containers import Array
 
 
-class Contender(NamedTuple):
-    """A split that sends ``rows[cut:tail]`` right, and the other rows left."""
+class Contenders(NamedTuple):
+    """Splits, each as places in one long list of rows.
 
-    feature: int
-    rows: Array
-    cut: int
-    tail: int
+    A node's rows stand from `start` to `stop`, and those from `cut` to `tail` go right.
+    """
 
+    node: Array
+    feature: Array
+    start: Array
+    cut: Array
+    tail: Array
+    present: Array
+    """Where the rows that lack the feature begin."""
+    stop: Array
 
-class ExactNode:
-    """The rows of a node as integers, each value a multiple of one power of two."""
-
-    def __init__(self, rows: Array, y: Array, weights: Array) -> None:
-        """`rows` is in ascending order."""
-        self._rows = rows
-        targets, y_exponent = _integers(y[rows])
-        shares, exponent = _integers(weights[rows] if len(weights) else np.ones(len(rows)))
-        # NumPy's own integers are far quicker, where no sum can overflow them.
-        largest = max(int(abs(targets).max()), 1) * int(shares.max()) * len(rows)
-        if largest.bit_length() > 62:
-            targets, shares = targets.astype(object), shares.astype(object)
-        self._sums = np.stack([targets * shares, shares])
-        self._total, self._weight = self._sums.sum(axis=1).tolist()
-        self.exponent = 2 * y_exponent + exponent
-
-    def best(self, contenders: list[Contender]) -> Contender | None:
-        """The first of those that lower the RSS most; None if none lowers it."""
-        winner, most = None, Fraction(0)
-        rows = running = self._sums
-        for one in contenders:
-            if one.rows is not rows:
-                rows, running = one.rows, self.running(one.rows)
-            gain = self.gain(running[:, one.tail] - running[:, one.cut])
-            if gain > most:
-                winner, most = one, gain
-        return winner
-
-    def running(self, rows: Array) -> Array:
-        """Totals of weighted targets and of weights over the first 0, 1, 2... of these rows."""
-        out = np.zeros((2, len(rows) + 1), self._sums.dtype)
-        np.cumsum(self._sums[:, np.searchsorted(self._rows, rows)], axis=1, out=out[:, 1:])
-        return out
-
-    def gain(self, side: Array) -> Fraction:
-        """The fall in RSS, in units of 2 to the `exponent`, for a side with these totals."""
-        total, weight = side.tolist()
-        excess = total * self._weight - self._total * weight
-        return Fraction(excess * excess, self._weight * weight * (self._weight - weight))
+    def take(self, which: Array) -> "Contenders":
+        """Some of the splits."""
+        return Contenders(*(field[which] for field in self))
 
 
-def _integers(values: Array) -> tuple[Array, int]:
-    """Integers that give these floats when multiplied by 2 to the returned power."""
+def runs(starts: Array, stops: Array) -> Array:
+    """The numbers from each start up to its stop, one run after another."""
+    sizes = stops - starts
+    return np.arange(sizes.sum()) + (stops - sizes.cumsum()).repeat(sizes)
+
+
+def winners(splits: Contenders, helpful: Array, rows: Array, y: Array, weights: Array) -> Array:
+    """For each node, the first of its splits that lowers the RSS most, if any lowers it.
+
+    `helpful` marks the nodes that are already known to have such a split.
+    """
+    order = np.lexsort((splits.feature, splits.node))
+    counts = np.bincount(splits.node, minlength=len(helpful))
+    unclear = ((counts > 1) | ~helpful)[splits.node[order]]
+    if unclear.any():
+        some = splits.take(order[unclear])
+        gains = np.ones(len(order), object)
+        gains[unclear] = exact_gains(some.start, some.cut, some.tail, some.stop, rows, y, weights)
+        counts = counts[counts > 0]
+        most = np.maximum.reduceat(gains, counts.cumsum() - counts)
+        order = order[gains == np.where(most > 0, most, -1).repeat(counts)]
+    return order[np.unique(splits.node[order], return_index=True)[1]]
+
+
+def exact_gains(
+    start: Array, cut: Array, tail: Array, stop: Array, rows: Array, y: Array, weights: Array
+) -> Array:
+    """Integers that compare with each other, and with zero, as the splits' falls in RSS do."""
+    needed = runs(np.unique(start), np.unique(stop))
+    rows, (start, cut, tail, stop) = rows[needed], needed.searchsorted([start, cut, tail, stop])
+    targets = _integers(y[rows])
+    shares = _integers(weights[rows]) if len(weights) else np.ones(len(rows), np.int64)
+    # NumPy's own integers are far quicker, where no sum can overflow them.
+    if (max(int(abs(targets).max()), 1) * int(shares.max()) * len(rows)).bit_length() > 62:
+        targets, shares = targets.astype(object), shares.astype(object)
+    running = np.zeros((2, len(rows) + 1), targets.dtype)
+    np.cumsum([targets * shares, shares], axis=1, out=running[:, 1:])
+    total, weight = (running[:, stop] - running[:, start]).astype(object)
+    side_total, side = (running[:, tail] - running[:, cut]).astype(object)
+    excess, divisor = side_total * weight - total * side, weight * side * (weight - side)
+    # Fractions that differ do so by at least one over the product of their divisors.
+    return (excess * excess << 2 * divisor.max().bit_length()) // divisor
+
+
+def _integers(values: Array) -> Array:
+    """Integers that give these floats when all are multiplied by one power of two."""
     if abs(values).max() < 2.0**62 and (values == (whole := values.astype(np.int64))).all():
-        return whole, 0
+        return whole
     fractions, exponents = np.frexp(values)
-    digits, lowest = np.ldexp(fractions, 53).astype(np.int64), int(exponents.min())
-    return digits.astype(object) << (exponents - lowest).astype(object), lowest - 53
+    digits = np.ldexp(fractions, 53).astype(np.int64)
+    return digits.astype(object) << (exponents - exponents.min()).astype(object)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fourfold.errors import InputError, listed, option, quoted
+from fourfold.fitting.branches import Branches
 from fourfold.fitting.curves import Curve, curves
-from fourfold.fitting.rules import Leaf, leaf_of, rules_of
+from fourfold.fitting.rules import Leaf
 from fourfold.fitting.sample import sample
 from fourfold.fitting.search import Search
 from fourfold.fitting.wording import name_text, plain, six_digits
@@ -83,7 +84,7 @@ class Split:
         shown = np.union1d(np.linspace(0, rss.size - 1, _MOST_POINTS).astype(int), best)
 
         def trace(name: str, mode: str, places: Any) -> dict[str, Any]:
-            x, y = ([plain(x) for x in column[places].tolist()] for column in (cuts, rss))
+            x, y = (list(map(plain, column[places])) for column in (cuts, rss))
             return {"type": "scatter", "name": name, "mode": mode, "x": x, "y": y}
 
         whole = trace("Without a split", "lines", shown[[0, -1]])
@@ -144,18 +145,18 @@ def best_split(
     """
     min_leaf = whole_number("min_leaf", min_leaf)
     search = Search(sample(X, y, sample_weight, categorical), min_leaf, root_only=not curve)
-    if not search.grow(max_leaves=2, max_depth=1):
+    if not len(root := search.grow(max_leaves=2, max_depth=1)):
         return None
-    rule = rules_of(search, [0])[0]
-    left, right = leaf_of(search, 1, (rule.left,)), leaf_of(search, 2, (rule.right,))
+    branches = Branches(search, root)
+    (left, right), fork = branches.leaves(), branches.forks[0]
     return Split(
-        feature=rule.left.feature,
-        index=rule.index,
-        threshold=rule.threshold,
-        categories=rule.left.categories,
-        missing_left=rule.missing_left,
-        rss=left.rss + right.rss,
-        parent_rss=leaf_of(search, 0, ()).rss,
+        feature=left.conditions[0].feature,
+        index=int(fork["feature"]),
+        threshold=branches.thresholds[0],
+        categories=left.conditions[0].categories,
+        missing_left=bool(fork["missing_left"]),
+        rss=branches.rss,
+        parent_rss=branches.parent_rss,
         left=left,
         right=right,
         curve=curves(search) if curve else None,

@@ -1,53 +1,46 @@
 """A regression tree, grown best-first."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fourfold.errors import counted
-from fourfold.fitting.rules import Condition, Leaf, Rule, leaf_of, rules_of
-from fourfold.fitting.sample import sample
+from fourfold.fitting.branches import Branches
+from fourfold.fitting.rules import Leaf
+from fourfold.fitting.sample import Sample, sample
 from fourfold.fitting.search import Search
 from fourfold.fitting.wording import plain, six_digits
 from fourfold.inputs.containers import Array
 from fourfold.inputs.features import features
-from fourfold.inputs.schema import Schema
 from fourfold.inputs.settings import whole_number
-from fourfold.kernels.splitting import FORK, descend
-from fourfold.kernels.threads import in_parallel, spans
 
 _MOST_SHOWN = 64
 
 
-@dataclass(frozen=True, repr=False, eq=False, slots=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Tree:
     """Rules that part the rows into leaves, each of which predicts its mean."""
 
-    leaves: list[Leaf]
-    """From left to right."""
     rss: float
     parent_rss: float
     """The RSS before any split."""
     depth: int
-    _schema: Schema
-    _forks: Array
-    _sides: Array
-    _values: Array
+    _branches: Branches
+
+    @cached_property
+    def leaves(self) -> list[Leaf]:
+        """From left to right."""
+        return self._branches.leaves()
 
     def apply(self, X: Any) -> Array:
         """Give each row's place in `leaves`. Columns match by name where both sides have names."""
-        x = features(X, "X", like=self._schema)
-        out = np.empty(len(x.values), np.int64)
-        in_parallel(
-            lambda rows: descend(x.values[rows], x.rest[rows], self._forks, self._sides, out[rows]),
-            spans(len(out), 1 << 13),
-        )
-        return out
+        return self._branches.descend(features(X, "X", like=self._branches.schema))
 
     def predict(self, X: Any) -> Array:
         """Give the value of each row's leaf."""
-        return self._values[self.apply(X)]
+        return self._branches.values[self.apply(X)]
 
     def to_dict(self) -> dict[str, Any]:
         """The tree as plain data."""
@@ -55,16 +48,17 @@ class Tree:
         return data | {"leaves": [leaf.to_dict() for leaf in self.leaves]}
 
     def __str__(self) -> str:
-        return self._text(len(self.leaves))
+        return self._text(self.leaves)
 
     def __repr__(self) -> str:
-        return self._text(_MOST_SHOWN)
+        return self._text(self._branches.leaves(_MOST_SHOWN))
 
-    def _text(self, most: int) -> str:
-        head = f"Tree of {counted(len(self.leaves), 'leaf', 'leaves')}: RSS {six_digits(self.rss)}"
+    def _text(self, shown: list[Leaf]) -> str:
+        count = len(self._branches.values)
+        head = f"Tree of {counted(count, 'leaf', 'leaves')}: RSS {six_digits(self.rss)}"
         head += f", down from {six_digits(self.parent_rss)}" if self.depth else ""
-        more = [f"and {len(self.leaves) - most:,} more"] if len(self.leaves) > most else []
-        return "\n  ".join([head, *map(str, self.leaves[:most]), *more])
+        more = [f"and {count - len(shown):,} more"] if count > len(shown) else []
+        return "\n  ".join([head, *map(str, shown), *more])
 
 
 def regression_tree(
@@ -113,41 +107,22 @@ def regression_tree(
     max_depth = None if max_depth is None else whole_number("max_depth", max_depth, least=0)
     root_only = max_leaves == 2 or max_depth == 1
     search = Search(sample(X, y, sample_weight, categorical), min_leaf, root_only)
-    return _tree(search, rules_of(search, search.grow(max_leaves, max_depth)))
+    return _tree(search, search.grow(max_leaves, max_depth))
 
 
-def _tree(search: Search, rules: dict[int, Rule]) -> Tree:
-    """Walk the chosen nodes from left to right."""
-    forks: list[Any] = [None]
-    tables, table_size = [np.empty(0, np.bool_)], 0
-    leaves: list[Leaf] = []
-    deepest = 0
-    waiting: list[tuple[int, int, int, dict[int, Condition]]] = [(0, 0, 0, {})]
-    while waiting:
-        at, place, depth, conditions = waiting.pop()
-        if at not in rules:
-            forks[place] = 0, len(leaves), 0, 0, 0.0, 0.0
-            leaves.append(leaf_of(search, at, tuple(conditions.values())))
-            deepest = max(deepest, depth)
-            continue
-        rule, child = rules[at], search.grown[at].child
-        table = -1 if rule.sides is None else table_size
-        forks[place] = len(forks), rule.index, rule.missing_left, table, *rule.stored
-        if rule.sides is not None:
-            tables.append(rule.sides)
-            table_size += len(rule.sides)
-        earlier = conditions.get(rule.index)
-        for side, condition in (1, rule.right), (0, rule.left):
-            own = {rule.index: earlier.narrowed(condition) if earlier else condition}
-            waiting.append((child + side, len(forks) + side, depth + 1, conditions | own))
-        forks += None, None
-    return Tree(
-        leaves,
-        rss=sum(leaf.rss for leaf in leaves),
-        parent_rss=leaf_of(search, 0, ()).rss,
-        depth=deepest,
-        _schema=search.x.schema,
-        _forks=np.array(forks, FORK),
-        _sides=np.concatenate(tables),
-        _values=np.array([leaf.value for leaf in leaves]),
-    )
+def pruned_tree(rows: Sample, max_depth: int, min_leaf: int, stands_out: float) -> Tree:
+    """Grow best-first up to the last split that stands out from noise, or else make one split.
+
+    It stands out if it gains `stands_out` times the mean squared residual of its own rows.
+    """
+    search = Search(rows, min_leaf)
+    split = search.in_order(search.grow(None, max_depth))
+    nodes = search.nodes.take(split)
+    gain = nodes["score"] ** 2
+    clear = gain * (nodes["stop"] - nodes["start"]) > stands_out * (nodes["rss"] - gain)
+    return _tree(search, split[: np.flatnonzero(clear).max(initial=0) + 1])
+
+
+def _tree(search: Search, split: Array) -> Tree:
+    branches = Branches(search, split)
+    return Tree(branches.rss, branches.parent_rss, branches.depth, branches)

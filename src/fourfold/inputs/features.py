@@ -133,7 +133,10 @@ def _is_plain(array: Array) -> bool:
 
 
 def _is_one_row(columns: Mapping[Any, Any]) -> bool:
-    return all(isinstance(one, str) or not hasattr(one, "__len__") for one in columns.values())
+    return all(
+        isinstance(one, str) or not (hasattr(one, "__len__") or isinstance(one, Column))
+        for one in columns.values()
+    )
 
 
 def _parts(source: Any, name: str, flat_is_row: bool) -> Array | tuple[list[Any] | None, Any]:
@@ -193,7 +196,9 @@ def _assemble(columns: Any, table: Features, forced: set[int], like: Schema | No
         dtype: Any = getattr(raw, "dtype", getattr(raw, "type", None))
         if getattr(dtype, "tz", None) and library_of(raw) == "pandas":
             raw = getattr(raw, "dt", raw).tz_convert(None)
-        source = column(raw, _title(schema.key(index), table.name))
+        source = (
+            raw if isinstance(raw, Column) else column(raw, _title(schema.key(index), table.name))
+        )
         if source.values.ndim != 1:
             raise InputError(f"{source.name} has several values in a row. Give each a column.")
         declared = source.categories is not None and like is None and _is_categorical(dtype)

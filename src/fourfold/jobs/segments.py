@@ -1,18 +1,18 @@
 """Find where a model does worst: grow a tree on half of the rows, and test it on the others."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fourfold.catalog import Measure, resolve
 from fourfold.errors import InputError, Note, counted, option
-from fourfold.fitting.tree import Tree, regression_tree
+from fourfold.fitting.sample import sample
+from fourfold.fitting.tree import pruned_tree
 from fourfold.inputs.batch import predicted_from
-from fourfold.inputs.columns import Column, numbers
+from fourfold.inputs.columns import Column
 from fourfold.inputs.containers import Array
-from fourfold.inputs.given import is_text
+from fourfold.inputs.quantities import quantity, written_dates
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.task import Task
@@ -22,7 +22,7 @@ from fourfold.result import Result, table_of
 from fourfold.uncertainty.estimates import Evidence, estimate
 from fourfold.uncertainty.significance import worse_groups
 
-_MOST_LEAVES, _MOST_DEPTH, _LEAST_ROWS = 8, 3, 10
+_MOST_DEPTH, _LEAST_ROWS = 3, 10
 # Four standard errors, squared: a split is the best of many that were tried.
 _STANDS_OUT = 16
 _COLUMNS = ("segment", "rows", "share", "metric", "loss", "low", "high", "elsewhere", "p_adjusted")
@@ -36,19 +36,21 @@ def add_segments(result: Result, problem: Problem, rows: Rows, reading: Reading)
     index, losses, half = deal(losses, np.zeros(len(rows), np.bool_), 2, settings.random_state)
     if reading.batch.counting is not None:
         index = reading.batch.counting[index]
-    features = _features(reading.given.features)
     search, held = losses.take(half == 0), losses.take(half == 1)
     found: list[tuple[Any, ...]] = []
     if min(len(search), len(held)) >= 2:
         cases = len(search) if search.frequency is None else search.frequency.sum()
-        tree = _pruned_tree(
-            {key: values[index[half == 0]] for key, values in features.items()},
-            search.prediction,
-            min_leaf=max(1, round(max(_LEAST_ROWS, cases / 200) * len(search) / cases)),
-            sample_weight=search.weight,
-            categorical=[key for key, values in features.items() if values.dtype == object] or None,
+        features, categorical = _features(reading.given.features)
+        searched, others = (
+            {key: one.take(index[half == side]) for key, one in features.items()} for side in (0, 1)
         )
-        leaf = tree.apply({key: values[index[half == 1]] for key, values in features.items()})
+        tree = pruned_tree(
+            sample(searched, search.prediction, search.weight, categorical),
+            _MOST_DEPTH,
+            max(1, round(max(_LEAST_ROWS, cases / 200) * len(search) / cases)),
+            _STANDS_OUT,
+        )
+        leaf = tree.apply(others)
         held = held.but(group=leaf.astype(np.int32), groups=len(tree.leaves))
         mean = search.total(search.prediction)[0] / search.total()[0]
         suspect = np.array([one.value > mean for one in tree.leaves])
@@ -59,21 +61,6 @@ def add_segments(result: Result, problem: Problem, rows: Rows, reading: Reading)
             f"The model does worse in {counted(len(found), 'segment')}, most where {found[0][0]}."
         )
         result.warnings.append(Note("error_segments", message))
-
-
-def _pruned_tree(features: dict[str, Array], loss: Array, **keywords: Any) -> Tree:
-    """Grow up to the last split that stands out from noise, so that a segment stays whole."""
-    grow = partial(regression_tree, features, loss, max_depth=_MOST_DEPTH, **keywords)
-    tree = grow(max_leaves=_MOST_LEAVES)
-    while len(tree.leaves) > 2:
-        smaller = grow(max_leaves=len(tree.leaves) - 1)
-        old = {leaf.rule for leaf in smaller.leaves}
-        new = [leaf for leaf in tree.leaves if leaf.rule not in old]
-        noise = sum(leaf.rss for leaf in new) / max(sum(leaf.rows for leaf in new), 1)
-        if smaller.rss - tree.rss > _STANDS_OUT * noise:
-            break
-        tree = smaller
-    return tree
 
 
 def _loss(problem: Problem, rows: Rows) -> tuple[str, Array]:
@@ -90,20 +77,11 @@ def _loss(problem: Problem, rows: Rows) -> tuple[str, Array]:
     return name, losses if losses.ndim == 1 else losses.mean(axis=1)
 
 
-def _features(columns: list[Column]) -> dict[str, Array]:
-    features = {}
-    for source in columns:
-        values = source.values
-        if source.categories is not None and is_text(source):
-            values = np.array(source.categories, object)[values]
-            if source.missing is not None:
-                values[source.missing] = None
-        elif source.categories is not None or (
-            source.missing is not None and values.dtype.kind in "iub"
-        ):
-            values = numbers(source)
-        features[str(source.headers[0]) if source.headers else source.name] = values
-    return features
+def _features(columns: list[Column]) -> tuple[dict[str, Column], list[str]]:
+    """The columns by name, and those that are categories: all but numbers, dates and durations."""
+    features = {str(one.headers[0]) if one.headers else one.name: one for one in columns}
+    text = [key for key, one in features.items() if not (quantity(one) or written_dates(one))]
+    return features, text
 
 
 def _confirmed(

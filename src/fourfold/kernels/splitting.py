@@ -21,15 +21,15 @@ Records = NDArray[np.void]
 ROW = 0xFFFFFFFF
 MISSING = 0x7FFFFFFF
 _AHEAD = 512
-# What stands for the line of a node that is not split by one.
-NO_SPLIT, IN_DOUBT, BY_CATEGORY = -1, -2, -3
+# What stands for the feature of a node that has none.
+NO_SPLIT, IN_DOUBT = -1, -2
 
 NODE = np.dtype(
     [
         (name, np.int64)
         for name in (
             *("start", "stop", "depth", "searched", "child"),
-            *("line", "missing_left", "left_rows", "below", "above"),
+            *("feature", "missing_left", "left_rows", "below", "above"),
         )
     ]
     + [
@@ -134,7 +134,7 @@ def describe(
         # The most by which rounding can move a score. Squares of tiny weights underflow.
         slack = (len(own) + 16) * 2.0**-51 * np.sqrt(rss + weight * extra * extra)
         node["slack"] = slack if lightest > 1e-100 else 1e100
-        node["line"] = NO_SPLIT
+        node["feature"], node["score"] = NO_SPLIT, -np.inf
         if lowest == highest or len(own) < 2 * min_leaf:
             node["searched"] = 0
         searched += node["searched"] * len(own)
@@ -225,7 +225,7 @@ def scan(
                                 continue
                             gain = total * total / spread if spread > 0 else 0.0
                             if scores.size:
-                                scores[cut, missing_left] = np.sqrt(gain * whole)
+                                scores[node["start"] + cut, missing_left] = np.sqrt(gain * whole)
                             elif gain <= best:
                                 second = gain
                             else:
@@ -250,23 +250,24 @@ def _left(position: int, offer: np.void) -> bool:
 
 @kernel
 def choose(
-    nodes: Records, lines: Integers, offers: Records, rivals: Floats, goes_left: Flags
+    nodes: Records, lines: Integers, features: Integers, offers: Records, goes_left: Flags
 ) -> int:
     """Take each node's best offer and mark its left rows. Count the nodes too close to call.
 
-    `rivals` has each node's best score from elsewhere, which also leaves it undecided.
+    A node comes with its best score from elsewhere, which also leaves it undecided.
     """
     doubts = 0
     for index in range(len(nodes)):
         node = nodes[index]
         start, size = node["start"], node["stop"] - node["start"]
-        top = rivals[index]
+        top = rival = node["score"]
         for line in range(len(offers)):
             top = max(top, offers[line, index]["score"])
         if top < 0:
             continue
+        node["score"], node["priority"] = top, min(node["priority"], top / node["scale"])
         close = top - 2 * node["slack"]
-        doubt = top <= node["slack"] or rivals[index] >= close
+        doubt = top <= node["slack"] or rival >= close
         for line in range(len(offers)):
             offer = offers[line, index]
             if offer["score"] < close:
@@ -275,11 +276,11 @@ def choose(
             if doubt:
                 break
             own = lines[line, start : start + size]
-            if node["line"] == NO_SPLIT:
+            if node["feature"] == NO_SPLIT:
                 cut, absent = offer["cut"], size - offer["present"]
                 for i in range(size):
                     goes_left[own[i] & ROW] = _left(i, offer)
-                node["line"], node["score"] = line, offer["score"]
+                node["feature"] = features[line]
                 node["missing_left"] = offer["missing_left"] if absent else -1
                 node["left_rows"] = cut + absent * offer["missing_left"]
                 node["below"], node["above"] = own[cut - 1] & ROW, own[cut] & ROW
@@ -290,7 +291,7 @@ def choose(
                     agreed += int(goes_left[own[i] & ROW] == _left(i, offer))
                 doubt = 0 < agreed < size
         if doubt:
-            node["line"], node["score"] = IN_DOUBT, top
+            node["feature"] = IN_DOUBT
             doubts += 1
     return doubts
 
@@ -323,31 +324,3 @@ def sprout(nodes: Records, chosen: Integers, used: int, max_depth: int) -> None:
         left["depth"] = right["depth"] = parent["depth"] + 1
         left["searched"] = right["searched"] = int(parent["depth"] + 1 < max_depth)
         left["priority"] = right["priority"] = parent["priority"]
-
-
-# A node of a finished tree. A split by category has its sides in a table. A leaf has no `child`,
-# and its own number in place of a feature.
-FORK = np.dtype(
-    [(name, np.int64) for name in ("child", "feature", "missing_left", "table")]
-    + [(name, np.float64) for name in ("threshold", "rest")]
-)
-
-
-@kernel
-def descend(x: Floats, rest: Floats, forks: Records, sides: Flags, out: Integers) -> None:
-    """Find the leaf at which each row arrives."""
-    for i in range(len(x)):
-        at = 0
-        while forks[at]["child"]:
-            fork = forks[at]
-            value = x[i, fork["feature"]]
-            if value != value:
-                left = fork["missing_left"] > 0
-            elif fork["table"] >= 0:
-                left = sides[fork["table"] + int(value)]
-            elif value == fork["threshold"]:
-                left = (rest[i, fork["feature"]] if len(rest) else 0.0) <= fork["rest"]
-            else:
-                left = value < fork["threshold"]
-            at = fork["child"] + 1 - int(left)
-        out[i] = forks[at]["feature"]

@@ -1,0 +1,114 @@
+"""A grown tree as arrays. Leaves and their conditions become objects only on request."""
+
+import math
+
+import numpy as np
+
+from fourfold.fitting.rules import Condition, Leaf
+from fourfold.fitting.sample import unscaled_squares
+from fourfold.fitting.search import Search
+from fourfold.fitting.thresholds import thresholds
+from fourfold.inputs.containers import Array
+from fourfold.inputs.features import Features
+from fourfold.kernels.descent import FORK, descend
+from fourfold.kernels.threads import in_parallel, spans
+
+
+class Branches:
+    """The nodes of a search, of which some are split. It keeps none of the rows."""
+
+    def __init__(self, search: Search, split: Array) -> None:
+        """`split` lists the nodes that have children."""
+        nodes, self.schema = search.nodes, search.x.schema
+        self.forks = forks = np.zeros(len(nodes), FORK)
+        forks["child"][split] = child = nodes["child"][split]
+        forks["feature"], forks["table"] = nodes["feature"], -1
+        # 1 where rows that lack the value went left, 0 where they went right, and -1 if none did.
+        self._seen = seen = nodes["missing_left"].copy()
+        heavier_left = nodes["weight"][child] >= nodes["weight"][child + 1]
+        forks["missing_left"][split] = np.where(seen[split] < 0, heavier_left, seen[split])
+        self._groups = {at: codes for at, codes in search.groups.items() if forks[at]["child"]}
+        self._sides = self._tabulate_categories()
+
+        ordered = split[forks["table"][split] < 0]
+        self.thresholds = np.empty(len(nodes), object)
+        """As the user reads them."""
+        self.thresholds[ordered], stored = thresholds(
+            search.x, *(nodes[field][ordered] for field in ("feature", "below", "above"))
+        )
+        forks["threshold"][ordered], forks["rest"][ordered] = stored.T
+
+        ends = np.concatenate([[0], child, child + 1])
+        ends = ends[forks["child"][ends] == 0]
+        ends = ends[nodes["start"][ends].argsort()]
+        forks["feature"][ends] = np.arange(len(ends))
+        exponent = search.sample.weight_exponent
+        rss = unscaled_squares(nodes["rss"], nodes["scale"], exponent)
+        self.values = nodes["mean"][ends] + search.offset
+        """Each leaf's prediction, from left to right."""
+        self._rows, self._rss = (nodes["stop"] - nodes["start"])[ends], rss[ends]
+        self._weights = unscaled_squares(nodes["weight"][ends], 1.0, exponent)
+        self.rss, self.parent_rss = sum(self._rss.tolist()), rss.item(0)
+        self.depth = int(nodes["depth"][ends].max())
+
+    def descend(self, x: Features) -> Array:
+        """Give the number of each row's leaf."""
+        out = np.zeros(len(x.values), np.int64)
+        in_parallel(
+            lambda rows: descend(x.values[rows], x.rest[rows], self.forks, self._sides, out[rows]),
+            spans(len(out), 1 << 12),
+        )
+        return out
+
+    def leaves(self, most: int | None = None) -> list[Leaf]:
+        """Describe the leaves from left to right, or only the first so many."""
+        columns = self.values, self._rows, self._weights, self._rss
+        figures = zip(*(column[:most].tolist() for column in columns), strict=True)
+        children, features = self.forks["child"], self.forks["feature"]
+        waiting: list[tuple[int, dict[int, Condition]]] = [(0, {})]
+        leaves = []
+        for own in figures:
+            at, conditions = waiting.pop()
+            while child := children.item(at):
+                left, right = self._conditions(at, feature := features.item(at))
+                if earlier := conditions.get(feature):
+                    left, right = earlier.narrowed(left), earlier.narrowed(right)
+                waiting.append((child + 1, conditions | {feature: right}))
+                at, conditions[feature] = child, left
+            leaves.append(Leaf(tuple(conditions.values()), *own))
+        return leaves
+
+    def _conditions(self, at: int, feature: int) -> list[Condition]:
+        """What a split asks of the rows on its left and on its right."""
+        names = self.schema.key(feature), self.schema.label(feature)
+        if at in self._groups:
+            known = self.schema.categories[feature]
+            return [
+                Condition(
+                    *names,
+                    categories=tuple(known[code] for code in codes if code < len(known)),
+                    missing=len(known) in codes,
+                )
+                for codes in self._groups[at]
+            ]
+        threshold, seen = self.thresholds[at], self._seen.item(at)
+        if isinstance(threshold, float) and threshold == math.inf:
+            return [Condition(*names), Condition(*names, categories=(), missing=True)]
+        return [
+            Condition(*names, at_most=threshold, missing=seen == 1),
+            Condition(*names, above=threshold, missing=seen == 0),
+        ]
+
+    def _tabulate_categories(self) -> Array:
+        """Whether each category goes left, fork after fork; last, those that the data lacked."""
+        tables, size = [np.empty(0, np.bool_)], 0
+        for at, (left, right) in self._groups.items():
+            fork = self.forks[at]
+            heavier_left = bool(fork["missing_left"])
+            sides = np.full(len(self.schema.categories[fork["feature"]]) + 1, heavier_left)
+            sides[left], sides[right] = True, False
+            # In the search, the last code stood for missing values.
+            fork["table"], fork["missing_left"], sides[-1] = size, sides[-1], heavier_left
+            tables.append(sides)
+            size += len(sides)
+        return np.concatenate(tables)

@@ -1,0 +1,54 @@
+"""Sort each feature once, into the lines that the splitting kernels read."""
+
+import numpy as np
+
+from fourfold.inputs.containers import Array
+from fourfold.inputs.features import Features
+from fourfold.kernels.ordering import sorted_with_rows
+from fourfold.kernels.splitting import MISSING, rank, transpose
+from fourfold.kernels.threads import in_parallel, spans
+
+_WORTH_SHARING = 1 << 15
+
+
+def shares(lines: int, rows: int) -> list[slice]:
+    """Runs of lines, each worth a thread."""
+    return spans(lines, max(1, _WORTH_SHARING // rows), lines)
+
+
+def sorted_lines(x: Features, columns: Array) -> Array:
+    """A line for each of these columns."""
+    size = len(x.values)
+    lines = np.empty((len(columns), size), np.int64)
+    # Each feature's values wait in the room of its own line.
+    waiting = lines.view(np.float64)
+    missing = any(
+        in_parallel(
+            lambda part: transpose(x.values[part], part.start, columns, waiting),
+            spans(size, _WORTH_SHARING),
+        )
+    )
+
+    def sort(part: slice) -> None:
+        for line in range(part.start, part.stop):
+            values, rows = waiting[line], None
+            if len(x.rest) and (finer := x.rest[:, columns[line]]).any():
+                values = _ranks(values, finer)
+            if missing and (absent := np.isnan(values)).any():
+                rows = np.flatnonzero(~absent)
+                values = values[rows]
+                lines[line, len(rows) :] = np.flatnonzero(absent) | MISSING << 32
+            ordered, order = sorted_with_rows(values)
+            rank(ordered, order if rows is None else rows[order], lines[line])
+
+    in_parallel(sort, shares(len(columns), size))
+    return lines
+
+
+def _ranks(values: Array, rest: Array) -> Array:
+    """Floats in the order of ``values + rest``, which may itself round two values to one."""
+    order = np.lexsort((rest, values))
+    high, low = values[order], rest[order]
+    ranks = np.zeros(len(values))
+    ranks[order[1:]] = np.cumsum((high[1:] != high[:-1]) | (low[1:] != low[:-1]))
+    return np.where(np.isnan(values), np.nan, ranks)
