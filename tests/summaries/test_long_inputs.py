@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 
 import fourfold as ff
 from fourfold.kernels import threads
-from fourfold.kernels.ordering import order_by
+from fourfold.kernels.ordering import sorted_with_rows
 
 ROWS = 600_000
 
@@ -93,8 +93,8 @@ def test_ordering_where_packed_keys_collide(spread):
     rng = np.random.default_rng(3)
     values = np.r_[1e6 + spread * rng.random(50_000), -np.inf, 0.0, -0.0, np.inf]
     groups = rng.integers(100, size=values.size).astype(np.int32)
-    assert (order_by(values) == np.argsort(values, kind="stable")).all()
-    assert (order_by(values, groups) == np.lexsort((values, groups))).all()
+    assert (sorted_with_rows(values)[1] == np.argsort(values, kind="stable")).all()
+    assert (sorted_with_rows(values, groups)[1] == np.lexsort((values, groups))).all()
 
 
 def test_the_number_of_threads_changes_no_byte(monkeypatch):

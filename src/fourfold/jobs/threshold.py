@@ -18,7 +18,7 @@ from fourfold.jobs.folds import deal
 from fourfold.jobs.frames import Frame
 from fourfold.jobs.problem import Problem, prepare
 from fourfold.jobs.search import Choice, Goal, cross_fit, search
-from fourfold.kernels.ordering import gather
+from fourfold.kernels.copying import gather
 from fourfold.report import Report
 from fourfold.result import Result, Table, table_of
 from fourfold.summaries.confusion import Confusion

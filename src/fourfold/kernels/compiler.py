@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial, update_wrapper
+from functools import cache, partial, update_wrapper
 from threading import Thread
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -100,6 +100,7 @@ class Kernel(Generic[P, R]):
         from numba.extending import register_jitable
 
         with global_compiler_lock:
+            _teach_prefetch()
             while _unregistered:
                 function, options = _unregistered.pop()
                 register_jitable(error_model="numpy", forceinline=True, **options)(function)
@@ -161,3 +162,31 @@ def exact_step(function: Callable[P, R]) -> Callable[P, R]:
     """Mark a `step` whose arithmetic stays as written even inside a `summing_kernel`."""
     _unregistered.append((function, {"fastmath": False}))
     return function
+
+
+def prefetch(array: Any, index: Any) -> None:
+    """Say in a kernel that this entry of a contiguous vector will soon be written.
+
+    A processor overlaps scattered reads by itself, but waits for one scattered write at a time.
+    """
+
+
+@cache
+def _teach_prefetch() -> None:
+    from llvmlite import ir
+    from numba import void
+    from numba.extending import lower_builtin, type_callable
+    from numba.types import Array, Integer
+
+    type_callable(prefetch)(lambda _: lambda array, index: void)
+
+    @lower_builtin(prefetch, Array, Integer)
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start = context.make_array(signature.args[0])(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(start, [args[1]]), ir.IntType(8).as_pointer())
+        # For reading, into every level of the cache, of data.
+        options = [ir.IntType(32)(option) for option in (0, 3, 1)]
+        kind = ir.FunctionType(ir.VoidType(), [x.type for x in (address, *options)])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(hint, [address, *options])
+        return context.get_dummy_value()

@@ -1,19 +1,22 @@
 """Sorting on every core, built on NumPy's SIMD sort of values."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from fourfold.kernels import Array
-from fourfold.kernels.compiler import kernel, step
+from fourfold.kernels.compiler import kernel, prefetch, step
+from fourfold.kernels.copying import gather
 from fourfold.kernels.threads import in_parallel, spans, thread_count
 
 # Below this, waking a thread costs more than it saves.
 _WORTH_SHARING = 1 << 18
 _WORTH_PACKING = 1 << 11
-_SHORT_RUN, _PICKED = 32, 1024
-_CELLS, _BUCKETS = 1 << 16, 40
+_SHORT_RUN, _AHEAD = 32, 16
+# Buckets are numbered in a byte.
+_CELLS, _MOST_BUCKETS, _FULL_BUCKET = 1 << 16, 200, 1 << 15
 
 
 def sort_in_place(arrays: Sequence[Array]) -> None:
@@ -58,81 +61,55 @@ def turned_to_rise(values: Array) -> bool:
     return not (rises and falls)
 
 
-def sorted_by_class(scores: Array, positive: Array) -> tuple[Array, int]:
-    """Give the negatives' scores in order and then the positives', and the number of negatives.
+def sorted_by_class(
+    scores: Array, positive: Array, weight: Array | None = None, numbered: bool = False
+) -> tuple[int, list[Any]]:
+    """Give the number of negatives; and scores, weights and row numbers with the negatives first.
 
-    Scores are first dealt into buckets by class and leading bits. Buckets sort faster
-    than the whole, and the threads can share the buckets out.
+    Rows are first dealt into buckets by class and the leading bits of the score. A bucket sorts
+    within the cache, where the whole would not, and the threads can share the buckets out.
     """
-    parts, out = spans(scores.size, most=8), np.empty(scores.size, scores.dtype)
-    counts = np.zeros((len(parts), 2 * _CELLS), np.int64)
+    parts = spans(scores.size, most=8)
+    counts = np.zeros((len(parts), 2 * _CELLS), np.int32 if scores.size < 2**31 else np.int64)
     in_parallel(
         lambda at: _tally(scores[parts[at]], positive[parts[at]], counts[at]), range(len(parts))
     )
-    totals = counts.sum(axis=0)
+    totals = counts.sum(axis=0, dtype=counts.dtype)
     filled = np.flatnonzero(totals > 0)
     before = totals[filled].cumsum() - totals[filled]
-    # With many more buckets, dealing into them costs more than it saves.
-    size = scores.size // _BUCKETS
+    size = max(scores.size // _MOST_BUCKETS, _FULL_BUCKET)
     _, firsts, numbers = np.unique(2 * (before // size) + (filled >= _CELLS), True, True)
     bucket = np.zeros(2 * _CELLS, np.uint8)
     bucket[filled] = numbers
-    counts = np.add.reduceat(counts[:, filled], firsts, axis=1)
+    counts = np.add.reduceat(counts[:, filled], firsts, axis=1, dtype=counts.dtype)
     places = (before[firsts] + counts.cumsum(axis=0) - counts).astype(np.uint64)
+    out = np.empty(scores.size, scores.dtype)
+    weights = None if weight is None else np.empty(scores.size)
+    rows = np.empty(scores.size, counts.dtype) if numbered else None
 
     def deal(at: int) -> None:
-        _deal(scores[parts[at]], positive[parts[at]], bucket, places[at].copy(), out)
+        part = parts[at]
+        given = scores[part], positive[part], None if weight is None else weight[part], part.start
+        _deal(*given, bucket, places[at].copy(), out, weights, rows)
+
+    def sort(part: slice) -> None:
+        out[part], order = sorted_with_rows(out[part])
+        for column in carried:
+            column[part] = gather(column[part], order)
 
     in_parallel(deal, range(len(parts)))
-    sort_in_place(np.split(out, before[firsts[1:]]))
-    return out, int(totals[:_CELLS].sum())
-
-
-def sorted_in_runs(values: Array, runs: Array, sizes: Array) -> Array:
-    """Give the values sorted by run and then by value. `sizes` counts the rows of each run.
-
-    Runs are padded to a few lengths, so that one call sorts all runs of a length as a matrix.
-    """
-    grain = np.maximum(8, 1 << np.maximum(np.frexp(sizes)[1].astype(np.int64) - 4, 0))
-    room = -(-sizes // grain) * grain
-    order = np.argsort(room, kind="stable")
-    starts = np.empty_like(room)
-    starts[order] = room[order].cumsum() - room[order]
-    padded, out = np.full(room.sum(), np.inf, values.dtype), np.empty_like(values, order="C")
-    # Each thread takes some of the runs: the places that it writes to then fit in its cache.
-    shares = (
-        spans(sizes.size, 1 << 11, most=2)
-        if values.size >= _WORTH_SHARING
-        else spans(sizes.size, most=1)
-    )
-    in_parallel(
-        lambda x: _deal_into_runs(values, runs, x.start, x.stop, starts.copy(), padded), shares
-    )
-    lengths, firsts, counts = np.unique(room[order], return_index=True, return_counts=True)
-    matrices = [
-        padded[start : start + count * length].reshape(count, length)[part]
-        for length, start, count in zip(lengths, starts[order[firsts]], counts, strict=True)
-        for part in spans(count, _WORTH_SHARING // (length + 1) + 1)
-    ]
-    if values.size < _WORTH_SHARING:
-        for matrix in matrices:
-            matrix.sort()
+    buckets = [slice(*ends) for ends in pairwise([*before[firsts].tolist(), scores.size])]
+    if carried := [column for column in (weights, rows) if column is not None]:
+        in_parallel(sort, buckets)
     else:
-        in_parallel(np.ndarray.sort, matrices[::-1])
-    _close_gaps(padded, starts, sizes, out)
-    return out
-
-
-def order_by(values: Array, groups: Array | None = None) -> Array:
-    """Give the row numbers that sort by group and then by value, with ties in row order.
-
-    `values` holds floats without NaN and `groups` holds codes from 0.
-    """
-    return sorted_with_rows(values, groups)[1]
+        sort_in_place([out[part] for part in buckets])
+    return int(totals[:_CELLS].sum()), [out, weights, rows]
 
 
 def sorted_with_rows(values: Array, groups: Array | None = None) -> tuple[Array, Array]:
-    """Give the values in the order of `order_by`, and that order.
+    """Sort by group and then by value, with ties in row order. Give the values and their rows.
+
+    `values` holds floats without NaN and `groups` holds codes from 0.
 
     Sorting values is six times as fast as sorting indexes. So the group, the leading bits of the
     value and the row number go into one integer, and the few runs that the lost bits leave out
@@ -149,7 +126,7 @@ def sorted_with_rows(values: Array, groups: Array | None = None) -> tuple[Array,
     ends = np.array(in_parallel(lambda part: (values[part].min(), values[part].max()), parts))
     low, high = (int(_rank(np.float64(end))) for end in (ends.min(), ends.max()))
     shift = max((high - low).bit_length() - value_bits, 0)
-    keys, ordered = np.empty(size, np.int64), np.empty(size, values.dtype)
+    keys = np.empty(size, np.int64)
 
     def pack(part: slice) -> None:
         codes = None if groups is None else groups[part]
@@ -157,27 +134,11 @@ def sorted_with_rows(values: Array, groups: Array | None = None) -> tuple[Array,
 
     in_parallel(pack, parts)
     sort_in_place([keys])
-    in_parallel(lambda part: _fetch(values, keys[part], row_bits, ordered[part]), parts)
+    ordered = gather(values, keys, row_bits)
     if shift and not _mend_short_runs(ordered, keys, row_bits):
         _mend_long_runs(ordered, keys, row_bits)
     keys &= (1 << row_bits) - 1
     return ordered, keys
-
-
-def gather(values: Array, rows: Array) -> Array:
-    """Give ``values[rows]``, fetched on every core."""
-    out = np.empty(rows.size, values.dtype)
-    in_parallel(lambda part: _fetch(values, rows[part], 62, out[part]), spans(rows.size))
-    return out
-
-
-def gather_strided(values: Array) -> Array:
-    """Give a vector with its values side by side in memory, copied on every core if need be."""
-    if values.flags.c_contiguous:
-        return values
-    out = np.empty(values.size, values.dtype)
-    in_parallel(lambda part: np.copyto(out[part], values[part]), spans(values.size))
-    return out
 
 
 def _mend_long_runs(ordered: Array, keys: Array, row_bits: int) -> None:
@@ -207,38 +168,28 @@ def _tally(scores: Array, positive: Array, counts: Array) -> None:
 
 
 @kernel
-def _deal(scores: Array, positive: Array, bucket: Array, places: Array, out: Array) -> None:
+def _deal(
+    scores: Array,
+    positive: Array,
+    weight: Array | None,
+    first_row: int,
+    bucket: Array,
+    places: Array,
+    out: Array,
+    weights: Any,
+    rows: Array | None,
+) -> None:
     for i in range(scores.size):
         mine = bucket[_cell(scores[i], positive[i])]
         place = places[mine]
         out[place], places[mine] = scores[i], place + np.uint64(1)
-
-
-@kernel
-def _deal_into_runs(
-    values: Array, runs: Array, low: int, high: int, places: Array, out: Array
-) -> None:
-    """Copy the values of the runs from `low` to below `high`, picking them without a branch."""
-    picked = np.empty(_PICKED, np.uint64)
-    for start in range(0, values.size, _PICKED):
-        count = np.uint64(0)
-        for i in range(start, min(start + _PICKED, values.size)):
-            picked[count] = i
-            count += np.uint64((runs[np.uint64(i)] >= low) & (runs[np.uint64(i)] < high))
-        for at in range(count):
-            run = np.uint64(runs[picked[at]])
-            out[np.uint64(places[run])] = values[picked[at]]
-            places[run] += 1
-
-
-@kernel
-def _close_gaps(padded: Array, starts: Array, sizes: Array, out: Array) -> None:
-    at = 0
-    for run in range(sizes.size):
-        start = starts[run]
-        for i in range(sizes[run]):
-            out[np.uint64(at + i)] = padded[np.uint64(start + i)]
-        at += sizes[run]
+        prefetch(out, place + np.uint64(_AHEAD))
+        if weight is not None:
+            weights[place] = weight[i]
+            prefetch(weights, place + np.uint64(_AHEAD))
+        if rows is not None:
+            rows[place] = first_row + i
+            prefetch(rows, place + np.uint64(_AHEAD))
 
 
 @kernel
@@ -258,13 +209,6 @@ def _pack(
         if groups is not None:
             key |= np.int64(groups[i]) << value_bits
         keys[i] = (key << row_bits) | (first_row + i)
-
-
-@kernel
-def _fetch(values: Array, keys: Array, row_bits: int, out: Array) -> None:
-    mask = (1 << row_bits) - 1
-    for i in range(keys.size):
-        out[i] = values[np.uint64(keys[i] & mask)]
 
 
 @kernel

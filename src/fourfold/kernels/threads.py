@@ -34,13 +34,13 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def in_parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def in_parallel(function: Callable[[T], R], items: Sequence[T], worth_it: bool = True) -> list[R]:
     """Apply `function` to each item on the pool, and return the results in order.
 
     The caller works too and never waits for a thread that has not begun, so calls may nest
-    and may come from many threads at once.
+    and may come from many threads at once. Work that is not `worth_it` stays on this thread.
     """
-    if len(items) < 2 or thread_count() < 2:
+    if len(items) < 2 or not worth_it or thread_count() < 2:
         return [function(item) for item in items]
     results: dict[int, R] = {}
     waiting = list(reversed(range(len(items))))

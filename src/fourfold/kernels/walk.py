@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from fourfold.kernels import Array
-from fourfold.kernels.compiler import kernel, step
+from fourfold.kernels.compiler import kernel, prefetch, step
 
-_STRIDE = 8
+_STRIDE, _AHEAD = 8, 32
 
 
 @kernel
@@ -122,34 +122,20 @@ def walk(
         ends[segment] = at
 
 
-@step
-def _fill(values: Array, start: int, count: float, value: float) -> int:
-    for i in range(start, start + int(count)):
-        values[np.uint64(i)] = value
-    return start + int(count)
-
-
 @kernel
 def pull_back(
-    slopes: Array,
-    squares: Array,
-    counts: Array,
-    segments: Array,
-    ends: Array,
-    effects: Array | None,
-    moments: Array,
+    slopes: Array, squares: Array, ends: Array, effects: Array | None, moments: Array
 ) -> None:
     """Turn a sum's slopes in each step's TP, FP, new TP and new FP into each row's effect on it.
 
-    A row counts in its own step and in all later ones. `squares` and `counts` have the squared
-    weights and the number of each step's positives, tied negatives and passed negatives.
-    `effects` gets the effect of each sorted score. For each segment and class, `moments` gets the
-    squared weights, the effects' mean and sum of squared deviations, and the effect that the
-    segment has on rows that outrank it.
+    A row counts in its own step and in all later ones. `squares` has the squared weights of each
+    step's positives, tied negatives and passed negatives, and `effects` gets the effect of one
+    of each. For each segment and class, `moments` gets the squared weights, the effects' mean and
+    sum of squared deviations, and the effect that the segment has on rows that outrank it.
     """
     start = 0
     for segment in range(ends.size):
-        stop, j, i = ends[segment], segments[segment, 0], segments[segment, 2]
+        stop = ends[segment]
         # Sums are taken about a typical effect, so equal effects have a spread of exactly zero.
         via_tp = via_fp = negative_pivot = positive_pivot = 0.0
         q0 = s0 = t0 = q1 = s1 = t1 = 0.0
@@ -159,8 +145,7 @@ def pull_back(
             via_fp += slopes[1, at]
             positive, tied = via_tp + slopes[2, at], via_fp + slopes[3, at]
             if effects is not None:
-                i = _fill(effects, i, counts[0, at], positive)
-                j = _fill(effects, _fill(effects, j, counts[1, at], tied), counts[2, at], via_fp)
+                effects[0, at], effects[1, at], effects[2, at] = positive, tied, via_fp
             if q0 == 0:
                 negative_pivot = via_fp if squares[2, at] > 0 else tied
             if q1 == 0:
@@ -180,15 +165,39 @@ def pull_back(
 
 
 @kernel
-def spread_over_rows(
-    effects: Array, segments: Array, keep: Array, lift: Array, rows: Any, out: Array
-) -> None:
-    """Write each sorted score's effect, times `keep` plus `lift`, at its row."""
+def list_blocks(counts: Array, ends: Array, picks: Array, sizes: Array, runs: Array) -> int:
+    """List the entries of `counts` that have rows, in the order of the sorted scores; count them.
+
+    `counts` is laid out as the effects of `pull_back`. `picks` gets each block's flat place in it,
+    and `runs` twice its segment, plus 1 for positives.
+    """
+    found, start = np.uint64(0), 0
+    for segment in range(ends.size):
+        for side in range(2):
+            for at in range(ends[segment] - 1, start - 1, -1):
+                for kind in range(1 - side, 3 - 2 * side):
+                    size = counts[np.uint64(kind), np.uint64(at)]
+                    picks[found], sizes[found] = kind * counts.shape[1] + at, size
+                    runs[found] = 2 * segment + side
+                    found += np.uint64(size > 0)
+        start = ends[segment]
+    return int(found)
+
+
+@kernel
+def mark_rows(segments: Array, sizes: Array, first: int, rows: Array, out: Array) -> None:
+    """Write the number of each row's block, from `first` on. Blocks have these `sizes`."""
+    block, left = 0, np.int64(0)
     for segment in range(segments.shape[0]):
         for side in range(2):
-            factor, addend = keep[segment, 0], lift[segment, side]
-            for i in range(segments[segment, 2 * side], segments[segment, 2 * side + 1]):
-                out[rows[i]] = effects[i] * factor + addend
+            stop = segments[segment, 2 * side + 1]
+            for i in range(segments[segment, 2 * side], stop):
+                if i + _AHEAD < stop:
+                    prefetch(out, rows[np.uint64(i + _AHEAD)])
+                if left == 0:
+                    left, block = np.int64(sizes[np.uint64(block)]), block + 1
+                out[np.uint64(rows[np.uint64(i)])] = first + block - 1
+                left -= 1
 
 
 @kernel

@@ -11,6 +11,7 @@ from fourfold.errors import InputError, listed, option
 from fourfold.inputs.batch import rounding_slack
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
+from fourfold.kernels.copying import transposed
 from fourfold.kernels.losses import gap_from_one
 from fourfold.kernels.threads import in_parallel, thread_count
 from fourfold.metrics.arguments import (
@@ -19,7 +20,6 @@ from fourfold.metrics.arguments import (
     chosen_labels,
     is_real,
     refuse,
-    transposed,
 )
 from fourfold.metrics.averaging import check_positive, mean_of
 from fourfold.metrics.notices import warn, warn_misleading, warn_undefined
@@ -82,11 +82,10 @@ class _Area:
 
         def one(j: int) -> Ranked:
             truth = rows.truth == j if rows.truth.ndim == 1 else rows.truth[:, j].copy()
-            ranking = rank(truth, np.ascontiguousarray(score[j]), weight_for(j), alone)
+            ranking = rank(truth, score[j], weight_for(j), alone)
             return sum_term(ranking, self.term)
 
-        columns = range(rows.columns)
-        found = in_parallel(one, columns) if len(rows) > _WORTH_SHARING else list(map(one, columns))
+        found = in_parallel(one, range(rows.columns), len(rows) > _WORTH_SHARING)
         return Ranked(*np.array(found).T)
 
 

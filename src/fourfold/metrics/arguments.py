@@ -12,7 +12,6 @@ from fourfold.inputs.columns import Column, column, numbers, refuse_missing, reo
 from fourfold.inputs.containers import Array
 from fourfold.inputs.features import is_sparse
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.threads import in_parallel, spans
 from fourfold.metrics.notices import ArgumentError, warn_misleading
 
 
@@ -146,16 +145,6 @@ def scores_in(source: Column) -> Array:
     if values is not source.values or source.ends[0] != source.ends[0]:
         refuse_missing(source)
     return values
-
-
-def transposed(matrix: Array) -> Array:
-    """Turn a wide matrix in one pass over memory, where picking out columns would take one each."""
-    if matrix.shape[1] < 5 or matrix.flags.f_contiguous:
-        return matrix.T
-    out = np.empty(matrix.shape[::-1], matrix.dtype)
-    blocks = spans(len(matrix), max((1 << 16) // matrix.shape[1], 64), most=1 << 30)
-    in_parallel(lambda part: np.copyto(out[:, part], matrix[part].T), blocks)
-    return out
 
 
 def has_integers(source: Any) -> bool:

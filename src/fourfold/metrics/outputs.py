@@ -11,8 +11,9 @@ from fourfold.errors import InputError, counted, listed
 from fourfold.inputs.columns import Column, numbers, refuse_infinite, weights
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
+from fourfold.kernels.copying import transposed
 from fourfold.kernels.threads import in_parallel, spans
-from fourfold.metrics.arguments import aligned, array, counting, refuse, transposed
+from fourfold.metrics.arguments import aligned, array, counting, refuse
 from fourfold.metrics.averaging import mean_of
 from fourfold.metrics.notices import ArgumentError
 from fourfold.summaries.base import Term
@@ -98,8 +99,7 @@ class Outputs:
             return Fitted.build(some, term).value
 
         starts = range(0, rows.columns, width)
-        shared = rows.truth.size > BLOCK
-        return np.concatenate(in_parallel(fit, starts) if shared else list(map(fit, starts)))
+        return np.concatenate(in_parallel(fit, starts, rows.truth.size > BLOCK))
 
     def loss(self, values: Any) -> Any:
         """Check and join the outputs' losses. With good input, only overflow spoils one."""

@@ -8,12 +8,16 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.ordering import gather_strided
+from fourfold.kernels.copying import transposed
+from fourfold.kernels.threads import in_parallel
 from fourfold.summaries.base import Detail, Smooth, Summary, Term, quotient
 from fourfold.summaries.confusion import Confusion, Outcomes
 from fourfold.summaries.means import Means, Moments
 from fourfold.summaries.rank_sums import sum_steps
 from fourfold.summaries.ranking import Ranking
+
+# With fewer rows than this, threads cost more than a column does.
+_WORTH_SHARING = 1 << 15
 
 
 class Need(NamedTuple):
@@ -128,14 +132,23 @@ class Builder:
             elif layout == "pooled":
                 summaries = map(Pooled, self._build(rows.pooled(), some, fine, (layout, 0)))
             else:
-                seen = _balanced(rows) if layout == "balanced" else rows
-                each = [
-                    self._build(seen.column(j), some, fine, (layout, j))
-                    for j in range(rows.columns)
-                ]
-                summaries = (Stacked(parts, seen is not rows) for parts in zip(*each, strict=True))
+                summaries = self._by_column(rows, some, fine, layout)
             built.update(zip(some, summaries, strict=True))
         return built
+
+    def _by_column(
+        self, rows: Rows, needs: list[Need], detail: Detail | None, layout: str
+    ) -> list[Stacked]:
+        rows = _balanced(rows) if layout == "balanced" else rows
+        if detail is not None and any(need.kind is Ranking for need in needs):
+            # Sorting reads the scores several times, and a column of a matrix is slow to read.
+            rows = rows.but(score=transposed(rows.score).T)
+        each = in_parallel(
+            lambda j: self._build(rows.column(j), needs, detail, (layout, j)),
+            range(rows.columns),
+            len(rows) > _WORTH_SHARING,
+        )
+        return [Stacked(parts, layout == "balanced") for parts in zip(*each, strict=True)]
 
     def _build(
         self, rows: Rows, needs: list[Need], wanted: Detail | None, place: tuple[str, int]
@@ -154,8 +167,6 @@ class Builder:
                 self._for_resamples[place] = Ranking.build(rows, numbered=True)
             return self._for_resamples[place].weighted_as(rows)
         if place[0] != "whole":
-            # Sorting reads the scores several times, and a column of a matrix is slow to read.
-            rows = rows.but(score=gather_strided(rows.score))
             return Ranking.build(rows, detail == Detail.INFLUENCE)
         self.ranking = self.ranking or Ranking.build(rows, detail == Detail.INFLUENCE)
         return self.ranking

@@ -90,13 +90,13 @@ def _partials(
 
     def take(stretch: Stretch) -> list[Partial]:
         lowered = stretch._replace(above=stretch.above + above[stretch.group])
-        return walk_terms(ranking, lowered, totals, squares, terms, detail, [None] * len(terms))
+        return walk_terms(ranking, lowered, totals, squares, terms, detail)
 
     return [_chained(some) for some in zip(*in_parallel(take, ranking.stretches()), strict=True)]
 
 
 def _chained(partials: Sequence[Partial]) -> Partial:
-    total, moments, slopes, cautious = zip(*partials, strict=True)
+    total, moments, slopes, cautious, *_ = zip(*partials, strict=True)
     if moments[0] is None:
         return Partial(np.concatenate(total))
     details = np.concatenate(moments, axis=1), np.concatenate(slopes)
@@ -110,7 +110,7 @@ def _sums(need: Need, ranges: Sequence[Partial], totals: Array) -> RankSums:
     groups = len(totals)
     if groups == 1 or len(ranges) == 1:
         return combine(need.term, ranges, totals)[0]
-    total, moments, slopes, cautious = _chained(ranges)
+    total, moments, slopes, cautious, *_ = _chained(ranges)
     each = []
     for group in range(groups):
         mine = slice(group, None, groups)

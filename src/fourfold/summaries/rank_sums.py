@@ -8,11 +8,11 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.coding import look_up
-from fourfold.kernels.threads import in_parallel, spans
-from fourfold.kernels.walk import pull_back, spread_over_rows
+from fourfold.kernels.threads import in_parallel
+from fourfold.kernels.walk import pull_back
 from fourfold.summaries.base import Detail, Smooth, Term, quotient, unbiased
 from fourfold.summaries.derivatives import differentiate
+from fourfold.summaries.rank_effects import Blocks, Effects, Places
 from fourfold.summaries.ranking import Ranking, Steps, Stretch
 
 # The part of a negative that centres the misses of average precision's intervals in simulations.
@@ -49,6 +49,9 @@ class Partial(NamedTuple):
     class_slopes: Any = None
     """The slope of each segment's total in the weight of all negatives and all positives."""
     cautious: Any = None
+    effects: Any = None
+    """Of each of the stretch's `blocks`."""
+    blocks: Any = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +63,7 @@ class RankSums(Smooth):
     square: Any = None
     mean_effect: Any = None
     effect_spread: Any = None
-    effects: Any = None
-    """Each row's effect on the total."""
+    effects: Effects | None = None
     cautious: Any = None
     """For a `top_heavy` term, the total had part of one more negative outranked every row."""
 
@@ -84,10 +86,8 @@ class RankSums(Smooth):
     def influence(self, slope: Ranked, rows: Rows) -> Array:
         scale, direct = self._slopes(slope)
         factor = np.sqrt(unbiased(self.class_sizes())) if rows.cluster is None else np.ones((1, 2))
-        run = rows.truth.view(np.uint8) if rows.group is None else 2 * rows.group + rows.truth
-        effects = look_up((scale * factor).ravel(), run)
-        effects *= self.effects
-        return np.add(effects, look_up((direct * factor).ravel(), run), out=effects)
+        assert self.effects
+        return self.effects.by_row(scale * factor, direct * factor)
 
     def _slopes(self, slope: Ranked) -> tuple[Array, Array]:
         scale, direct = np.empty((len(self.total), 1)), np.empty(self.weight.shape)
@@ -98,30 +98,20 @@ class RankSums(Smooth):
 def sum_steps(ranking: Ranking, terms: Sequence[Term], detail: Detail) -> list[RankSums]:
     """Add up several terms in one walk."""
     totals, stretches = ranking.class_totals(), ranking.stretches()
-    effects = [np.empty(ranking.scores.size) if detail == Detail.INFLUENCE else None for _ in terms]
     squares = ranking.class_totals(squared=True)[:, 0] if detail else totals[:, 0]
     walked = in_parallel(
-        lambda part: walk_terms(ranking, part, totals, squares, terms, detail, effects), stretches
+        lambda part: walk_terms(ranking, part, totals, squares, terms, detail), stretches
     )
-    summaries = []
-    for term, partials, local in zip(terms, zip(*walked, strict=True), effects, strict=True):
+    summaries, places = [], None
+    if detail == Detail.INFLUENCE:
+        places = Places.of_walk(ranking, stretches, [partials[0].blocks for partials in walked])
+    for term, partials in zip(terms, zip(*walked, strict=True), strict=True):
         summary, keep, lift = combine(term, partials, totals)
-        if local is not None:
-            summary = replace(summary, effects=_by_row(ranking, stretches, local, keep, lift))
+        if places:
+            local = np.concatenate([part.effects for part in partials])
+            summary = replace(summary, effects=Effects(places, local, keep, lift))
         summaries.append(summary)
     return summaries
-
-
-def _by_row(
-    ranking: Ranking, stretches: list[Stretch], effects: Array, keep: Array, lift: Array
-) -> Array:
-    segments, out = np.concatenate([part.segments for part in stretches]), np.empty(effects.size)
-
-    def spread(part: slice) -> None:
-        spread_over_rows(effects, segments[part], keep[part], lift[part], ranking.rows, out)
-
-    in_parallel(spread, spans(len(segments), 1, most=len(stretches)))
-    return out
 
 
 def sum_term(ranking: Ranking, term: Term) -> Ranked:
@@ -143,7 +133,6 @@ def walk_terms(
     negative_squares: Array,
     terms: Sequence[Term],
     detail: Detail,
-    effects: Sequence[Array | None],
 ) -> list[Partial]:
     """Take one stretch.
 
@@ -151,19 +140,17 @@ def walk_terms(
     `negative_squares` the negatives' squared weights.
     """
     table, ends = ranking.walk(stretch, ranking.masses())
-    if not detail:
-        steps = steps_of(table, ends, totals[stretch.group])
-        return [Partial(total_of(term, term(steps), ends)) for term in terms]
-    squares = counts = table
-    if ranking.weight is not None:
-        if ranking.square is not ranking.weight:
-            squares = ranking.walk(stretch, ranking.masses(squared=True))[0]
-        if detail == Detail.INFLUENCE:
-            counts = ranking.walk(stretch, (None, 1))[0]
     steps = steps_of(table, ends, totals[stretch.group])
-    partials = []
-    for term, local in zip(terms, effects, strict=True):
-        one = _differentiated(term, steps, ends, squares[2:], counts[2:], stretch.segments, local)
+    if not detail:
+        return [Partial(total_of(term, term(steps), ends)) for term in terms]
+    squares, blocks, partials = table, None, []
+    if ranking.square is not ranking.weight:
+        squares = ranking.walk(stretch, ranking.masses(squared=True))[0]
+    if detail == Detail.INFLUENCE:
+        counts = table if ranking.weight is None else ranking.walk(stretch, (None, 1))[0]
+        blocks = Blocks.of_steps(counts[2:], ends)
+    for term in terms:
+        one = _differentiated(term, steps, ends, squares[2:], blocks)
         if _is_marked(term, "top_heavy"):
             unseen = _UNSEEN * quotient(negative_squares, totals[:, 0])[stretch.group]
             unseen = unseen.repeat(np.diff(ends, prepend=0)) if ends.size > 1 else unseen
@@ -204,9 +191,7 @@ def _differentiated(
     steps: Steps,
     ends: Array,
     squares: Array,
-    counts: Array,
-    segments: Array,
-    effects: Array | None,
+    blocks: Blocks | None,
 ) -> Partial:
     def at_the_top(values: Array) -> Array:
         lengths = np.diff(ends, prepend=0)
@@ -218,13 +203,15 @@ def _differentiated(
     values, slope = differentiate(term, steps, at_the_top if _is_marked(term, "greatest") else 1.0)
     slopes, moments = np.empty((4, values.size)), np.empty((4, ends.size, 2))
     slopes[0], slopes[1], slopes[2], slopes[3] = slope[:4]
-    pull_back(slopes, squares, counts, segments, ends, effects, moments)
+    effects = np.empty((3, values.size)) if blocks else None
+    pull_back(slopes, squares, ends, effects, moments)
     class_slopes = np.empty((ends.size, 2))
     for side, field in enumerate((slope.negatives, slope.positives)):
         if ends.size > 1:
             field = np.add.reduceat(np.broadcast_to(field, values.shape), np.append(0, ends[:-1]))
         class_slopes[:, side] = field
-    return Partial(total_of(term, values, ends), moments, class_slopes)
+    local = np.take(effects, blocks.picks) if blocks and effects is not None else None
+    return Partial(total_of(term, values, ends), moments, class_slopes, None, local, blocks)
 
 
 def combine(term: Term, partials: Sequence[Partial], totals: Array) -> tuple[RankSums, Any, Any]:

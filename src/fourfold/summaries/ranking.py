@@ -7,15 +7,15 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
+from fourfold.kernels.copying import gather
 from fourfold.kernels.ordering import (
-    gather,
     looks_sorted,
     sort_in_place,
     sorted_by_class,
-    sorted_in_runs,
     sorted_with_rows,
     turned_to_rise,
 )
+from fourfold.kernels.runs import sorted_in_runs
 from fourfold.kernels.sums import sum_runs, total_by_code
 from fourfold.kernels.walk import split_in_two, walk
 from fourfold.summaries.base import quotient
@@ -76,15 +76,17 @@ class Ranking:
         if rows.weight is None and rows.group is None and not numbered:
             return cls.of_scores(rows.score, rows.truth)
         runs = rows.truth.view(np.uint8)
-        if rows.group is None:
-            negatives = len(rows) - np.count_nonzero(runs)
-            bounds = np.array([0, negatives, len(rows)])
-        else:
-            runs = 2 * rows.group + runs
+        if rows.group is not None:
+            runs = np.multiply(rows.group, 2)
+            runs += rows.truth
             sizes = total_by_code(runs, None, 2 * rows.groups).astype(np.int64)
             bounds = np.append(0, sizes.cumsum())
             if rows.weight is None and not numbered:
                 return cls(sorted_in_runs(rows.score, runs, sizes), bounds)
+        elif len(rows) >= _WORTH_SHARING and rows.frequency is None:
+            return cls._in_buckets(rows.score, rows.truth, rows.weight, numbered)
+        else:
+            bounds = np.array([0, len(rows) - np.count_nonzero(runs), len(rows)])
         scores, order = sorted_with_rows(rows.score, runs)
         ranking = cls(scores, bounds, rows=order).weighted_as(rows)
         return ranking if numbered else replace(ranking, rows=None)
@@ -92,10 +94,16 @@ class Ranking:
     @classmethod
     def of_scores(cls, scores: Array, positive: Array, alone: bool = False) -> "Ranking":
         """Sort unweighted scores, moving values and no indexes; `alone`, on this thread only."""
-        if (size := scores.size) < _WORTH_SHARING or alone or looks_sorted(scores):
+        if scores.size < _WORTH_SHARING or alone or looks_sorted(scores):
             return cls._on_one_thread(scores, positive)[0]
-        ordered, negatives = sorted_by_class(scores, positive)
-        return cls(ordered, np.array([0, negatives, size]))
+        return cls._in_buckets(scores, positive, None, False)
+
+    @classmethod
+    def _in_buckets(
+        cls, scores: Array, positive: Array, weight: Array | None, numbered: bool
+    ) -> "Ranking":
+        negatives, (ordered, weights, rows) = sorted_by_class(scores, positive, weight, numbered)
+        return cls(ordered, np.array([0, negatives, scores.size]), weights, None, rows)
 
     @classmethod
     def if_ordinary(cls, scores: Array, labels: Array) -> "Ranking | None":

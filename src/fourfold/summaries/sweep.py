@@ -10,7 +10,7 @@ from fourfold.errors import InputError
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.coding import order_of_codes
-from fourfold.kernels.ordering import gather
+from fourfold.kernels.copying import gather
 from fourfold.summaries.confusion import Counts, Outcomes
 from fourfold.summaries.means import Averages
 from fourfold.summaries.ranking import Ranking, Stretch

@@ -1,0 +1,82 @@
+"""Each row's effect on a sum over ranked scores, kept once for all rows that have the same.
+
+The positives of one step of the threshold are such a block. So are the negatives that tie with
+them, and the negatives passed since the step before.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.inputs.containers import Array
+from fourfold.kernels.coding import look_up
+from fourfold.kernels.threads import in_parallel
+from fourfold.kernels.walk import list_blocks, mark_rows
+from fourfold.summaries.ranking import Ranking, Stretch
+
+
+class Blocks(NamedTuple):
+    """The blocks of one stretch; see `kernels.walk.list_blocks`."""
+
+    picks: Array
+    sizes: Array
+    runs: Array
+
+    @classmethod
+    def of_steps(cls, counts: Array, ends: Array) -> "Blocks":
+        """List those that have rows."""
+        table = np.empty((3, counts.size + 1), np.int64)
+        found = list_blocks(counts, ends, *table)
+        return cls(*table[:, :found].astype(_numbers_to(table[:, :found].max(initial=0))))
+
+
+class Places(NamedTuple):
+    """Where the rows lie in a whole walk. All terms share it."""
+
+    block: Array
+    """Of each row."""
+    run: Array
+    """Of each block: twice its segment, plus 1 for positives."""
+    group: Array
+    """Of each segment."""
+
+    @classmethod
+    def of_walk(
+        cls, ranking: Ranking, stretches: Sequence[Stretch], blocks: Sequence[Blocks]
+    ) -> "Places":
+        """Number the blocks and segments through all stretches."""
+        rows = ranking.rows
+        assert rows is not None
+        firsts = np.cumsum([0] + [some.sizes.size for some in blocks]).tolist()
+        offsets = np.cumsum([0] + [2 * part.group.size for part in stretches]).tolist()
+        block = np.empty(rows.size, _numbers_to(rows.size))
+        run = np.empty(firsts[-1], _numbers_to(offsets[-1]))
+
+        def mark(at: int) -> None:
+            mark_rows(stretches[at].segments, blocks[at].sizes, firsts[at], rows, block)
+            run[firsts[at] : firsts[at + 1]] = blocks[at].runs + offsets[at]
+
+        in_parallel(mark, range(len(stretches)))
+        return cls(block, run, np.concatenate([part.group for part in stretches]))
+
+
+class Effects(NamedTuple):
+    """A term's effect for each block: `local` times its segment's `keep`, plus its run's `lift`."""
+
+    places: Places
+    local: Array
+    keep: Array
+    lift: Array
+
+    def by_row(self, scale: Array, direct: Array) -> Array:
+        """Give each row's effect times `scale`, plus `direct`; both are by group and class."""
+        block, run, group = self.places
+        effects = look_up((self.keep * scale[group]).ravel(), run)
+        effects *= self.local
+        effects += look_up((self.lift * scale[group] + direct[group]).ravel(), run)
+        return look_up(effects, block)
+
+
+def _numbers_to(most: int) -> type:
+    return np.int32 if most < 2**31 else np.int64
