@@ -1,6 +1,8 @@
 """Data sets of every kind, and the comparison of a report from batches with the one-pass report."""
 
 import json
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -8,11 +10,28 @@ import pytest
 import fourfold as ff
 from fourfold.catalog.definition import all_metrics, is_built_in
 from fourfold.cli import main
+from fourfold.jobs.batches import collector, state, tally
+from fourfold.summaries import pile
 from fourfold.summaries.whole_rows import Fitted
 
 COLUMNS = ("y_true", "y_pred", "y_score", "sample_weight", "frequency", "by")
 # What batches say that they could not do.
 EXCUSES = {"slices_untested", "no_baseline"}
+
+
+@contextmanager
+def small_limits(cells=40):
+    """Make few rows count as many: they are summarised in many steps and walked in many ranges."""
+    limits = {
+        collector: {"BUFFER": cells, "SHORT": cells},
+        tally: {"SHORT": cells // 8},
+        state: {"FEW": cells, "MOST_HELD": cells},
+        pile: {"RANGE": 32, "_FIRST_TIDYING": 50},
+    }
+    with ExitStack() as stack:
+        for module, values in limits.items():
+            stack.enter_context(patch.multiple(module, **values))
+        yield
 
 
 def catalogue(*reads, leave_out=()):
@@ -144,10 +163,9 @@ def assert_same_report(found, expected):
     """Compare two reports' JSON, apart from what the first says that it could not do."""
     found, expected = (x if isinstance(x, dict) else x.to_dict() for x in (found, expected))
     excuses = {note["code"] for note in found["warnings"]} & EXCUSES
-    # A permutation test depends on the order of the rows.
-    dealt = found["tables"].get("slices") and "slices_untested" not in excuses
-    dealt = dealt and found["task"] != "binary" and next(iter(found["metrics"])) != "accuracy"
-    dealt = dealt or any("weighted" in (x["method"] or "") for x in found["metrics"].values())
+    # A permutation test depends on the order of the rows. A first proportion has an exact test.
+    lead = next(iter(found["metrics"].values()))
+    dealt = lead["method"] != "wilson"
     assert_close(*(_comparable(x, excuses, dealt) for x in (found, expected)))
 
 

@@ -11,9 +11,23 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import fourfold as ff
 from fourfold.catalog.definition import all_metrics, is_built_in
-from fourfold.jobs.batches import collector, reporting, state
+from fourfold.jobs.batches import reporting, state
 from fourfold.summaries import pile
-from tests.jobs.batched import accumulated, assert_close, assert_same_report, qualifiers, scenarios
+from tests.jobs.batched import (
+    accumulated,
+    assert_close,
+    assert_same_report,
+    qualifiers,
+    scenarios,
+    small_limits,
+    split,
+)
+
+
+@pytest.fixture
+def summarising():
+    with small_limits(4):
+        yield
 
 
 def fed(*batches, **settings):
@@ -105,14 +119,50 @@ def test_batches_that_add_nothing():
     assert (report.result.data, report["roc_auc"].value) == ({"rows": 3, "dropped": 3}, 1)
 
 
-def test_update_copies_what_it_keeps():
-    truth, score = scored(400)
-    accumulator, buffers = ff.Accumulator(), (np.empty(40, bool), np.empty(40))
-    for part in np.split(np.arange(400), 10):
-        buffers[0][:], buffers[1][:] = truth[part], score[part]
-        accumulator.update(buffers[0], y_score=buffers[1])
-    buffers[1][:] = 0
-    assert accumulator.report()["roc_auc"].value == pytest.approx(roc_auc_score(truth, score))
+@pytest.mark.parametrize("cells", [8, 100, 100_000])
+@pytest.mark.parametrize("scenario", ["cost columns", "labels", "label scores", "outputs"])
+@pytest.mark.parametrize("qualifier", ["plain", "all"])
+def test_update_copies_what_it_keeps(scenario, qualifier, cells):
+    rng = np.random.default_rng(0)
+    keywords = scenarios(rng, 200)[scenario] | qualifiers(rng, 200)[qualifier]
+    settings, columns = split(keywords)
+    accumulator = ff.Accumulator(**settings)
+    with small_limits(cells):
+        for part in np.split(np.arange(200), 5):
+            batch = {name: values[part] for name, values in columns.items()}
+            accumulator.update(**batch)
+            for values in batch.values():
+                values[:] = 0
+        assert_same_report(accumulator.report(), ff.evaluate(**keywords))
+
+
+@pytest.mark.parametrize("earlier", [0, 1, 3])
+@pytest.mark.parametrize(("bad", "message"), [(np.nan, "missing"), (np.inf, "infinite")])
+@pytest.mark.parametrize("outputs", [(), (2,)])
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_long_batch_of_quantities_is_checked(monkeypatch, side, outputs, bad, message, earlier):
+    good = np.random.default_rng(0).random((2, 20, *outputs))
+    spoilt = good.copy()
+    spoilt[side, 7] = bad
+    with small_limits(8):
+        monkeypatch.setattr(state, "FEW", 50)
+        accumulator = fed(*[good] * earlier, metrics=["mae", "r2", "max_error"])
+        with pytest.raises(ff.InputError, match=rf"{message} values? \((first )?on row 7"):
+            accumulator.update(*spoilt)
+        accumulator.update(*good)
+        report = accumulator.report()
+        monkeypatch.undo()
+    assert report.result.data["rows"] == 20 * (earlier + 1)
+    assert report["mae"].value == pytest.approx(np.abs(good[0] - good[1]).mean())
+
+
+def test_a_short_batch_of_probabilities_must_still_add_up():
+    batch = {"y_true": np.arange(3), "y_score": np.eye(3) * 0.7 + 0.1}
+    accumulator = fed(*[batch] * 4, metrics=["log_loss"])
+    assert accumulator._collector._copies
+    with pytest.raises(ff.InputError, match="needs probabilities"):
+        accumulator.update(np.arange(3), y_score=batch["y_score"] / 2)
+    assert accumulator.report()["log_loss"].value == pytest.approx(-np.log(0.8))
 
 
 @pytest.mark.parametrize("container", [list, tuple, np.array])
@@ -125,7 +175,7 @@ def test_plain_batches_with_slices_take_the_short_way(container, names):
     for at, part in enumerate(np.split(np.arange(90), 9)):
         batch = {name: container(x[part].tolist()) for name, x in columns.items()}
         accumulator.update(**batch)
-        assert len(accumulator._collector._copies) == at % 8
+        assert len(accumulator._collector._copies) == max(at % 8 - 1, 0)
     for name in columns:
         with pytest.raises(ff.InputError, match="missing value"):
             accumulator.update(**batch | {name: container([None, *batch[name][1:]])})
@@ -198,24 +248,22 @@ def test_quantile_bins_are_refused_however_slowly_the_values_come():
         accumulator.update([1], [1], by=[9.5])
 
 
-def test_a_decision_that_had_to_be_made_is_never_silently_overturned(monkeypatch):
+def test_a_decision_that_had_to_be_made_is_never_silently_overturned(monkeypatch, summarising):
     monkeypatch.setattr(state, "MOST_UNSETTLED", 4)
-    accumulator = fed({"y_true": [0, 1, 1], "y_pred": [0, 1, 0], "y_score": [0.6, 0.9, 0.7]})
+    accumulator = fed(*[{"y_true": [0, 1, 1], "y_pred": [0, 1, 0], "y_score": [0.6, 0.9, 0.7]}] * 2)
     assert accumulator.report().task == "binary"
     with pytest.raises(ff.InputError, match=r"summarised as binary.*Start again with task"):
         accumulator.update([2], [2], y_score=[0.8])
 
 
-def test_classes_keep_arriving_after_confidences_were_summarised(monkeypatch):
+def test_classes_keep_arriving_after_confidences_were_summarised(monkeypatch, summarising):
     monkeypatch.setattr(state, "MOST_UNSETTLED", 4)
-    monkeypatch.setattr(collector, "BUFFER", 4)
     keywords = scenarios(np.random.default_rng(0), 80)["confidence"] | {"task": "multiclass"}
     order = np.argsort(-np.minimum(keywords["y_true"], keywords["y_pred"]))
     assert_same_report(accumulated(keywords, np.split(order, 16)).report(), ff.evaluate(**keywords))
 
 
-def test_weights_of_very_different_sizes(monkeypatch):
-    monkeypatch.setattr(collector, "BUFFER", 4)
+def test_weights_of_very_different_sizes(summarising):
     truth, score = scored(60)
     keywords = {"y_true": truth, "y_score": score, "sample_weight": 1e200 * 1.2 ** np.arange(60)}
     report = accumulated(keywords, np.split(np.arange(60), 6)).report()
@@ -224,9 +272,8 @@ def test_weights_of_very_different_sizes(monkeypatch):
 
 @pytest.mark.parametrize("qualifier", ["plain", "all"])
 @pytest.mark.parametrize("scenario", ["class scores", "label scores"])
-def test_many_score_columns_are_ranked_one_at_a_time(monkeypatch, scenario, qualifier):
+def test_many_score_columns_are_ranked_one_at_a_time(monkeypatch, summarising, scenario, qualifier):
     monkeypatch.setattr(reporting, "MOST_JOINED", 0)
-    monkeypatch.setattr(collector, "BUFFER", 40)
     rng = np.random.default_rng(1)
     keywords = scenarios(rng, 150)[scenario] | qualifiers(rng, 150)[qualifier]
     if scenario == "class scores":
@@ -237,15 +284,54 @@ def test_many_score_columns_are_ranked_one_at_a_time(monkeypatch, scenario, qual
     assert_close(report.table("roc").to_dicts(), expected.table("roc").to_dicts())
 
 
-def test_what_batches_cannot_give_is_said():
+@pytest.mark.parametrize("scenario", ["scores", "classes", "all errors", "outputs"])
+@pytest.mark.parametrize("qualifier", ["slices", "weights"])
+def test_few_rows_get_their_tests_baselines_and_figures(scenario, qualifier):
+    rng = np.random.default_rng(0)
+    keywords = scenarios(rng, 200)[scenario] | qualifiers(rng, 200)[qualifier]
+    report, expected = (
+        accumulated(keywords, np.split(np.arange(200), 4)).report(),
+        ff.evaluate(**keywords),
+    )
+    assert_close(report.to_dict(), expected.to_dict())
+    if report.task == "regression":
+        assert report.plot("residuals") == expected.plot("residuals")
+
+
+def test_what_summaries_cannot_give_is_said(summarising):
     truth, score = scored(200)
-    report = fed({"y_true": truth, "y_score": score, "by": np.arange(200) % 2}, top=9).report()
+    batch = {"y_true": truth, "y_pred": score > 0.3, "y_score": score, "by": np.arange(200) % 2}
+    report = fed(batch, batch, top=9, task="binary").report()
     assert "slices_untested" in [note.code for note in report.warnings]
     assert "not kept" in report["precision_at_top"].reason
-    assert "no baseline for mae" in str(fed((score, score / 2)).report())
+    assert "no baseline for mae" in str(fed(*[(score, score / 2)] * 2).report())
 
 
-def test_slices_are_tested_exactly_on_a_proportion():
+@pytest.mark.parametrize("scenario", ["all errors", "outputs"])
+@pytest.mark.parametrize("qualifier", ["plain", "huge weights"])
+def test_rows_that_were_summarised_at_once_keep_their_baselines(scenario, qualifier):
+    rng = np.random.default_rng(0)
+    keywords = scenarios(rng, 90)[scenario] | qualifiers(rng, 90)[qualifier]
+    stored = pickle.loads(pickle.dumps(accumulated(keywords, np.split(np.arange(90), 3))))
+    assert not stored.report().result.kept["model"].has_rows
+    assert_close(stored.report().to_dict(), ff.evaluate(**keywords).to_dict())
+    assert "no baseline" in str(stored.merge(stored).report())
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "f1_macro"])
+def test_slices_are_tested_on_sorted_scores_and_on_counts(summarising, metric):
+    truth, score = scored(900)
+    region = np.arange(900) % 3
+    score = np.where(region == 1, 1 - score, score).round(1)
+    output = {"y_score": score} if metric == "roc_auc" else {"y_pred": score > 0.5}
+    keywords = {"y_true": truth, "by": region, "metrics": [metric], **output}
+    report = accumulated(keywords, np.split(np.arange(900), 9)).report()
+    assert report.table("slices").select("by", "flagged").row(0) == (1, True)
+    assert report.table("slices")["flagged"].sum() == 1
+    assert_same_report(report, ff.evaluate(**keywords))
+
+
+def test_slices_are_tested_exactly_on_a_proportion(summarising):
     truth, region = np.ones(200, int), np.arange(200) // 50
     keywords = {"y_true": truth, "y_pred": np.arange(200) % 170 > 30, "by": region}
     report = accumulated(keywords, np.split(np.arange(200), 8)).report()
@@ -255,7 +341,7 @@ def test_slices_are_tested_exactly_on_a_proportion():
 
 @pytest.mark.parametrize("scenario", ["ties", "prevalence", "cost columns", "logits"])
 @pytest.mark.parametrize("qualifier", ["plain", "all"])
-def test_curves_come_from_the_kept_scores(scenario, qualifier):
+def test_curves_come_from_the_kept_scores(summarising, scenario, qualifier):
     rng = np.random.default_rng(2)
     keywords = scenarios(rng, 90)[scenario] | qualifiers(rng, 90)[qualifier]
     report = accumulated(keywords, np.split(np.arange(90), 3)).report()
@@ -266,7 +352,7 @@ def test_curves_come_from_the_kept_scores(scenario, qualifier):
 
 
 @pytest.mark.parametrize("scenario", ["class ranks", "label scores"])
-def test_each_class_has_its_curve(scenario):
+def test_each_class_has_its_curve(summarising, scenario):
     keywords = scenarios(np.random.default_rng(2), 90)[scenario] | {"interval": None}
     reports = accumulated(keywords, np.split(np.arange(90), 3)).report(), ff.evaluate(**keywords)
     found, expected = ([(x.name, *x.x, *x.y) for x in one.plot("roc").data] for one in reports)
@@ -281,7 +367,7 @@ def test_the_manual_says_what_each_metric_keeps():
     assert [x.name for x in entries if f"`{x.name}`" not in table] == []
 
 
-def test_curves_say_when_the_scores_were_not_kept():
+def test_curves_say_when_the_scores_were_not_kept(summarising):
     report = fed({"y_true": [0, 1], "y_score": [0.2, 0.9]}, metrics=["f1"]).report()
     assert report.table("calibration")["count"].to_list() == [1, 1]
     with pytest.raises(ff.InputError, match="such as roc_auc"):

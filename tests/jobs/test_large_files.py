@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tracemalloc
+from contextlib import ExitStack
 
 import numpy as np
 import polars as pl
@@ -14,8 +15,8 @@ import pytest
 import fourfold as ff
 from fourfold.files import columnar, streams
 from fourfold.jobs import evaluate
-from fourfold.jobs.batches import collector, scanning, state
-from tests.jobs.batched import assert_same_report, run
+from fourfold.jobs.batches import scanning, state
+from tests.jobs.batched import assert_same_report, run, small_limits
 
 ROWS = 600
 RNG = np.random.default_rng(0)
@@ -81,11 +82,12 @@ def in_batches(monkeypatch):
         monkeypatch.setattr(evaluate, "MOST_LOADED", 0)
         monkeypatch.setattr(streams, "BLOCK", 700)
         monkeypatch.setattr(columnar, "BATCH_CELLS", 200)
-        monkeypatch.setattr(collector, "BUFFER", 100)
+        stack.enter_context(small_limits(100))
         monkeypatch.setattr(state, "MOST_UNSETTLED", 200)
         monkeypatch.setattr(scanning, "MOST_UNSETTLED", 200)
 
-    return shrink
+    with ExitStack() as stack:
+        yield shrink
 
 
 @pytest.mark.parametrize("name", TABLES)
@@ -133,6 +135,7 @@ def test_parquet_shards_from_python_and_check(tmp_path, capsys, in_batches):
 def test_each_item_of_a_list_counts_towards_a_files_size(tmp_path, monkeypatch):
     pl.DataFrame({"label": C, "scores": np.eye(3)[C] * 0.7 + 0.1}).write_parquet(tmp_path / "a")
     monkeypatch.setattr(evaluate, "MOST_LOADED", 3 * ROWS)
+    monkeypatch.setattr(state, "FEW", 0)
     report = ff.evaluate(data=tmp_path / "a", metrics=["accuracy"])
     assert (report["accuracy"].value, report.result.kept["model"].has_rows) == (1, False)
 
@@ -144,6 +147,7 @@ def test_memory_grows_no_faster_than_it_must(tmp_path, monkeypatch, metric, byte
     monkeypatch.setattr(evaluate, "MOST_LOADED", 0)
     monkeypatch.setattr(columnar, "BATCH_CELLS", 1 << 17)
     monkeypatch.setattr(pile, "RANGE", 1 << 15)
+    monkeypatch.setattr(state, "MOST_HELD", 1 << 18)
     peaks = []
     for rows in (1 << 19, 1 << 19, 3 << 19):
         table = pl.DataFrame({"label": RNG.integers(2, size=rows), "score": RNG.random(rows)})

@@ -3,9 +3,11 @@ import inspect
 import io
 import json
 import zipfile
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fourfold as ff
@@ -91,6 +93,34 @@ def test_labels_keep_their_types(tmp_path):
     report = ff.Accumulator.load(tmp_path / "a").report()
     assert report.result.settings["pos_label"] is True
     assert set(report.table("slices")["by"]) == set(days)
+
+
+DAYS = pd.Series(pd.date_range("2025-03-20", periods=6, freq="5D", tz="Europe/Paris"))
+SLICES = {
+    "cut": pd.cut(pd.Series([1, 5, 9, 3, 7, 2]), [0, 4, 10]),
+    "open ends": pd.cut(pd.Series([1, 5, 9, 3, 7, 2]), [-np.inf, 10 / 3, np.inf], right=False),
+    "cut dates": pd.qcut(DAYS, 2),
+    "cut durations": pd.cut(DAYS - DAYS[0], 2),
+    "months": DAYS.dt.tz_localize(None).dt.to_period("M"),
+    "durations": [dt.timedelta(hours=-1.5), dt.timedelta(days=2)] * 3,
+    "bytes": pd.Series([b"a", b"\xff"] * 3),
+    "fractions": [Fraction(1, 3), Fraction(2, 3)] * 3,
+}
+
+
+@pytest.mark.parametrize("kind", SLICES)
+def test_loaded_slices_are_those_of_later_batches(tmp_path, kind):
+    columns = {"y_true": [0, 1, 1, 0, 1, 0], "y_pred": [0, 1, 0, 0, 1, 1], "by": SLICES[kind]}
+    saved(tmp_path / "a", columns)
+    accumulator = ff.Accumulator.load(tmp_path / "a")
+    accumulator.update(**columns)
+    assert_same_report(accumulator.report(), ff.evaluate(**columns, frequency=[2] * 6))
+
+
+def test_classes_may_be_bins(tmp_path):
+    columns = {"y_true": SLICES["cut"], "y_pred": SLICES["cut"].to_numpy()[::-1]}
+    saved(tmp_path / "a", columns)
+    assert_same_report(ff.Accumulator.load(tmp_path / "a").report(), ff.evaluate(**columns))
 
 
 def test_a_state_that_cannot_be_saved_leaves_the_old_file(tmp_path):

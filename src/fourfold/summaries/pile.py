@@ -9,7 +9,9 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.coding import order_of_codes
+from fourfold.kernels.coding import factorize, order_of_codes
+from fourfold.kernels.copying import gather
+from fourfold.kernels.sums import total_by_code
 from fourfold.kernels.threads import in_parallel, spans
 from fourfold.summaries.ranking import Ranking
 
@@ -33,19 +35,6 @@ def end_to_end(parts: Sequence[Rows]) -> Rows:
     if not sampled:
         joined["weight"] = joined.get("frequency")  # type: ignore[assignment]
     return parts[0].but(**joined)
-
-
-def merged_rows(rows: Rows, codes: Array, firsts: Array) -> Rows:
-    """Make one row of all that share a code. `firsts` has a row for each code."""
-    weight = np.bincount(codes, rows.weight).astype(np.float64, copy=False)
-    # So many equal weights have the same total and the same sum of squares.
-    effective = weight**2 / np.bincount(codes, rows.square) if rows.sampled else weight
-    costs = {
-        name: np.bincount(codes, cost if rows.weight is None else cost * rows.weight) / weight
-        for name in ("cost_fp", "cost_fn")
-        if (cost := getattr(rows, name)) is not None
-    }
-    return rows.take(firsts).but(weight=weight, frequency=effective, **costs)
 
 
 def rounded_down(scores: Array, steps: int) -> Array:
@@ -80,13 +69,12 @@ def class_weights(rows: Rows, groups: int) -> Array:
 
 
 def _by_class(rows: Rows, groups: int) -> Array:
-    if rows.group is not None:
-        runs = 2 * rows.group.astype(np.int32) + rows.truth
-        return rows.but(group=runs, groups=2 * groups).total().reshape(groups, 2)
-    if rows.weight is None:
+    if rows.group is None and rows.weight is None:
         positives = np.count_nonzero(rows.truth)
         return np.array([[len(rows) - positives, positives]], np.float64)
-    return np.array([[rows.total(~rows.truth)[0], rows.total(rows.truth)[0]]])
+    runs = rows.truth.view(np.uint8)
+    runs = runs if rows.group is None else 2 * rows.group.astype(np.int32) + runs
+    return total_by_code(runs, rows.weight, 2 * groups).reshape(groups, 2)
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,22 +92,8 @@ class Pile:
     def build(cls, rows: Rows) -> "Pile":
         """Sort binary rows, and store repeated scores once where that is smaller."""
         rows = _sorted(rows.but(prediction=None))
-        changes = rows.score[1:] != rows.score[:-1]
-        for other in (rows.truth, rows.group):
-            if other is not None:
-                changes |= other[1:] != other[:-1]
-        if 16 * (changes.size - np.count_nonzero(changes)) <= len(rows):
-            return cls((rows,))
-        firsts = np.flatnonzero(np.append(True, changes))
-        lengths = np.diff(firsts, append=len(rows))
-        # A count takes as much room as a score, so it pays from the third row on.
-        often = lengths > (2 if rows.frequency is None else 0)
-        codes, counted = np.arange(np.count_nonzero(often)), often.repeat(lengths)
-        chunks = [rows.take(~counted)] if not often.all() else []
-        if codes.size:
-            some, lengths = rows if often.all() else rows.take(counted), lengths[often]
-            chunks.append(merged_rows(some, codes.repeat(lengths), lengths.cumsum() - lengths))
-        return cls(tuple(chunks))
+        # Half as many rows make up for the room of their counts, and for the work.
+        return cls((_without_repeats(rows, len(rows) // 2),))
 
     @property
     def size(self) -> int:
@@ -202,16 +176,46 @@ def _bytes(rows: Rows) -> int:
 
 
 def _sorted(rows: Rows) -> Rows:
-    """Order by class, score and group."""
-    plain = Rows(rows.truth, score=rows.score)
-    if all(getattr(rows, name) is None for name in COLUMNS[3:]):
-        ranking = Ranking.build(plain)
-        truth = np.array([False, True]).repeat(np.diff(ranking.bounds))
-        return rows.but(truth=truth, score=ranking.scores)
+    """Order by class and score."""
+    names = ("group", "cost_fp", "cost_fn", *(["frequency"] if rows.sampled else []))
+    others = {name: x for name in names if (x := getattr(rows, name)) is not None}
     if rows.group is not None:
-        groups = int(rows.group.max()) + 1
-        order = order_of_codes(rows.group.astype(np.int32, copy=False), groups)
-        rows = rows.but(group=rows.group.astype(np.min_scalar_type(groups - 1)))
-        order = order[Ranking.build(plain.take(order), numbered=True).rows]
-        return rows.take(order)
-    return rows.take(Ranking.build(plain, numbered=True).rows)  # type: ignore[arg-type]
+        others["group"] = rows.group.astype(np.min_scalar_type(rows.group.max()))
+    plain = Rows(rows.truth, score=np.ascontiguousarray(rows.score), weight=rows.weight)
+    ranking = Ranking.build(plain, numbered=bool(others))
+    truth = np.zeros(len(rows), np.bool_)
+    truth[ranking.bounds[1] :] = True
+    moved = {name: gather(x, ranking.rows) for name, x in others.items()}  # type: ignore[arg-type]
+    frequency = moved.pop("frequency", None) if rows.sampled else ranking.weight
+    return rows.but(
+        truth=truth, score=ranking.scores, weight=ranking.weight, frequency=frequency, **moved
+    )
+
+
+def _without_repeats(rows: Rows, most: int) -> Rows:
+    """Merge the rows with the same class, score and group, if no more than `most` are left."""
+    fresh = np.ones(len(rows), np.bool_)
+    np.not_equal(rows.score[1:], rows.score[:-1], out=fresh[1:])
+    fresh[rows.truth.argmax()] = True
+    if np.count_nonzero(fresh) > most:
+        return rows
+    if rows.group is not None:
+        keys = fresh.cumsum() * (int(rows.group.max()) + 1) + rows.group
+        codes, distinct = factorize(keys)
+        if distinct.size > most:
+            return rows
+        order = order_of_codes(codes, distinct.size)
+        rows, fresh = rows.take(order), np.diff(codes[order], prepend=-1)
+    firsts = np.flatnonzero(fresh)
+    if rows.weight is None:
+        weight = np.diff(firsts, append=len(rows)).astype(np.float64)
+    else:
+        weight = np.add.reduceat(rows.weight, firsts)
+    # So many equal weights have the same total and the same sum of squares.
+    effective = weight**2 / np.add.reduceat(rows.square, firsts) if rows.sampled else weight
+    costs = {
+        name: np.add.reduceat(cost if rows.weight is None else cost * rows.weight, firsts) / weight
+        for name in ("cost_fp", "cost_fn")
+        if (cost := getattr(rows, name)) is not None
+    }
+    return rows.take(firsts).but(weight=weight, frequency=effective, **costs)

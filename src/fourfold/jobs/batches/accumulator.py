@@ -104,7 +104,7 @@ class Accumulator:
         collector, settings = self._collector, self._collector.settings
         passed = (y_true, y_pred, y_score, sample_weight, by)
         plain = data is frequency is cost_fp is cost_fn is cluster is find_errors is None
-        if plain and collector.add_familiar(passed):
+        if plain and collector.add_expected(passed):
             return
         predictions, scores = ([] if x is None else [x] for x in (y_pred, y_score))
         qualifiers = (sample_weight, frequency, cluster, cost_fp, cost_fn, by, find_errors)
@@ -124,9 +124,7 @@ class Accumulator:
         given = arguments.read(frame, settings)
         if len(given.by) > 1 and isinstance(by, list | tuple) and not isinstance(by[0], str):
             _refuse_list_of_rows(by, len(given.truth.values))
-        collector.add(collector.check(given))
-        if plain:
-            collector.expect(passed, given)
+        collector.check_and_add(given, passed if plain else None)
 
     def merge(self, other: "Accumulator") -> "Accumulator":
         """Add another accumulator's rows to this one, and return this one.
@@ -140,13 +138,13 @@ class Accumulator:
 
     def report(self) -> Report:
         """Report on the rows so far. More can be added afterwards."""
-        return Report(report_on(self._tidied()))
+        return Report(report_on(self._collector.state()))
 
     def save(self, path: PathName) -> None:
         """Write the state to a file, whole or not at all."""
         from fourfold.jobs.batches.saving import save_state
 
-        save_state(self._tidied(), path)
+        save_state(self._collector.for_storage(), path)
 
     @classmethod
     def load(cls, path: PathName) -> "Accumulator":
@@ -156,10 +154,6 @@ class Accumulator:
         accumulator = cls.__new__(cls)
         accumulator._collector = Collector(load_state(path))
         return accumulator
-
-    def _tidied(self) -> State:
-        self._collector = Collector(state := self._collector.state().tidy())
-        return state
 
     def __copy__(self) -> "Accumulator":
         twin = type(self).__new__(type(self))

@@ -16,7 +16,8 @@ from fourfold.inputs.columns import column
 from fourfold.inputs.containers import Array
 from fourfold.inputs.settings import Settings
 from fourfold.jobs.arguments import Arguments, Names, respelled
-from fourfold.jobs.batches.facts import refuse_mixed_types
+from fourfold.jobs.batches.column_roles import Roles, roles_are_open
+from fourfold.jobs.batches.kept_scores import Ranks
 from fourfold.jobs.batches.partitions import (
     DaskFrame,
     Digest,
@@ -26,11 +27,10 @@ from fourfold.jobs.batches.partitions import (
     scores_frame,
 )
 from fourfold.jobs.batches.plan import Place, Plan, refuse_what_needs_rows
-from fourfold.jobs.batches.ranks import Ranks
 from fourfold.jobs.batches.reporting import ordered_keys, problem_of, report_on, report_on_summaries
 from fourfold.jobs.batches.state import State
 from fourfold.jobs.batches.tables import with_source
-from fourfold.jobs.batches.telling import Roles, roles_are_open
+from fourfold.jobs.batches.task_facts import refuse_mixed_types
 from fourfold.jobs.frames import Frame
 from fourfold.jobs.problem import family_asked, refuse_doubtful_scores
 from fourfold.result import Result
@@ -54,8 +54,8 @@ def evaluate_on_cluster(
     parts = frame.partitions(arguments.to_read(settings)[0])
     as_flags = option("y_true") != "y_true"
     work = Work(arguments, settings, family_asked(settings), as_flags, Roles())
-    if roles_are_open(arguments, guess_scores) and (telling := _over(Work.telling, work, parts)):
-        roles = telling.roles(settings, arguments.guessed, guess_scores, last=False)
+    if roles_are_open(arguments, guess_scores) and (sample := _over(Work.row_sample, work, parts)):
+        roles = sample.roles(settings, arguments.guessed, guess_scores, last=False)
         work = replace(work, roles=roles)
     census = _over(Work.census, work, parts)
     if census.facts is None:
@@ -70,8 +70,8 @@ def evaluate_on_cluster(
     plan = Plan.of(problem_of(state), census.facts.survey)
 
     shared = [_literal(x) for x in (work, plan, census)]
-    fold = delayed(Work.fold)
-    tallies = [fold(shared[0], part, at, *shared[1:]) for at, part in enumerate(parts)]
+    summarise = delayed(Work.summarise)
+    tallies = [summarise(shared[0], part, at, *shared[1:]) for at, part in enumerate(parts)]
     if plan.ranked and not plan.steps:
         tallies = list(persist(*tallies))
     ranges = max(len(parts), census.stored // _MOST_IN_A_RANGE)

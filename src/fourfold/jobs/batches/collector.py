@@ -1,48 +1,51 @@
 """The one thing that changes: a state, and the small batches that wait to join it."""
 
+from dataclasses import replace
 from typing import Any
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.given import Given
-from fourfold.jobs.batches.facts import Intake, take_in
-from fourfold.jobs.batches.familiar import Familiar
+from fourfold.jobs.batches.intake import Intake, take_in
+from fourfold.jobs.batches.small_batches import Expected
 from fourfold.jobs.batches.state import State
-from fourfold.jobs.batches.tally import Arrival, Tally
+from fourfold.jobs.batches.tally import SHORT, Tally
 from fourfold.jobs.problem import family_asked
 
-# Summarising has a fixed cost, so small batches wait until they have so many labels and scores.
+# Joining the state has a fixed cost, so short batches wait for so many labels and scores.
 BUFFER = 1 << 18
 _MOST_WAITING = 1 << 10
 
 
 class Collector:
-    """Takes batches. One that is refused changes nothing."""
+    """Takes batches, and copies what it keeps of them. One that is refused changes nothing."""
 
     def __init__(self, state: State) -> None:
         self.settings, self._asked = state.settings, family_asked(state.settings)
         self._state, self._cells = state, 0
-        self._waiting: list[Arrival] = []
-        self._familiar: Familiar | None = None
+        self._waiting: list[Intake] = []
+        self._expected: Expected | None = None
         self._copies: list[list[Array]] = []
 
-    def check(self, given: Given) -> Intake:
+    def check(self, given: Given, trust: bool = False) -> Intake:
         """Check a batch by itself."""
-        return take_in(given, self.settings, self._asked)
+        return take_in(given, self.settings, self._asked, trust)
 
     def add(self, intake: Intake) -> None:
-        """Check a batch against the earlier ones, and keep a copy."""
+        """Check a batch against the earlier ones, and keep it."""
         self._read_copies()
-        self._familiar = None
+        self._expected = None
         self._add(intake)
 
-    def expect(self, passed: tuple[Any, ...], given: Given) -> None:
-        """Learn from the batch that was just added which ones `add_familiar` can take."""
-        if self._state.facts:
-            self._familiar = Familiar.learn(passed, given, self._state.facts)
+    def check_and_add(self, given: Given, passed: tuple[Any, ...] | None = None) -> None:
+        """Add a batch. If it was `passed` so, `add_expected` can then take batches like it."""
+        earlier = self._state.facts
+        self.add(self.check(given, trust=given.truth.values.size >= SHORT))
+        if passed and earlier and self._state.facts:
+            self._expected = Expected.like(passed, given, self._state.facts)
 
-    def add_familiar(self, passed: tuple[Any, ...]) -> bool:
+    def add_expected(self, passed: tuple[Any, ...]) -> bool:
         """Keep a copy of truth, predictions, scores, weights and slices, if they are harmless."""
-        copies = self._familiar.copy(passed) if self._familiar else None
+        copies = self._expected.copy(passed) if self._expected else None
         if copies is None:
             return False
         if len(self._copies) * sum([x.size for x in copies]) >= BUFFER or (
@@ -53,19 +56,33 @@ class Collector:
         return True
 
     def _read_copies(self) -> None:
-        if self._familiar and self._copies:
-            self._add(self.check(self._familiar.joined(self._copies)))
+        if self._expected and self._copies:
+            self._add(self.check(self._expected.joined(self._copies)), own=True)
             self._copies = []
 
-    def _add(self, intake: Intake) -> None:
-        state, arrival = self._state.knowing(intake.facts), Arrival.of(intake)
-        cells = self._cells + (arrival.piece.cells if arrival.piece else 0)
-        if cells >= BUFFER or len(self._waiting) >= _MOST_WAITING:
-            state = state.adding(Tally.of([*self._waiting, arrival]))
-            self._waiting, cells = [], 0
-        else:
-            self._waiting.append(arrival)
-        self._state, self._cells = state, cells
+    def _add(self, intake: Intake, own: bool = False) -> None:
+        state, piece = self._state.knowing(intake.facts), intake.piece
+        if piece and piece.cells >= SHORT:
+            self._state = self._with_long(self._with_waiting(state), intake, own)
+            self._waiting, self._cells = [], 0
+            return
+        if self._cells >= BUFFER or len(self._waiting) >= _MOST_WAITING:
+            state, self._waiting, self._cells = self._with_waiting(state), [], 0
+        self._waiting.append(intake._replace(piece=piece.copied()) if piece and not own else intake)
+        self._state, self._cells = state, self._cells + (piece.cells if piece else 0)
+
+    def _with_long(self, state: State, intake: Intake, own: bool) -> State:
+        """Add a batch from the caller's arrays, which are copied only if its rows stay held."""
+        state = state.adding(Tally.of([intake]))
+        held, folded = state.tally.held, state.tally.folded
+        if intake.unchecked and (held or not (folded and folded.is_finite)):
+            self.check(intake.unchecked)
+        if own or not held:
+            return state
+        return replace(state, tally=replace(state.tally, held=(*held[:-1], held[-1].copied())))
+
+    def _with_waiting(self, state: State) -> State:
+        return state.adding(Tally.of(self._waiting)) if self._waiting else state
 
     @property
     def rows(self) -> int:
@@ -76,10 +93,13 @@ class Collector:
     def state(self) -> State:
         """Give what is kept, with nothing left waiting."""
         self._read_copies()
-        if self._waiting:
-            self._state = self._state.adding(Tally.of(self._waiting))
-            self._waiting, self._cells = [], 0
+        self._state, self._waiting, self._cells = self._with_waiting(self._state), [], 0
+        return self._state
+
+    def for_storage(self) -> State:
+        """Make the state small and go on with that, so that it reports as its stored copy does."""
+        self._state = self.state().for_storage()
         return self._state
 
     def __reduce__(self) -> tuple[type, tuple[State]]:
-        return Collector, (self.state(),)
+        return Collector, (self.for_storage(),)

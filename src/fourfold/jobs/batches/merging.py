@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from fourfold.errors import InputError
 from fourfold.files.paths import PathName, expand, shown
 from fourfold.files.writing import check_writable
-from fourfold.jobs.batches.facts import refuse_mixed_types
 from fourfold.jobs.batches.reporting import report_on
 from fourfold.jobs.batches.saving import load_state, save_state
+from fourfold.jobs.batches.task_facts import refuse_mixed_types
 from fourfold.result import Result
 
 
@@ -28,10 +28,9 @@ def merge_files(names: Sequence[PathName], save_as: PathName | None = None) -> R
             raise InputError(f"{shown(path)} does not fit the states before it. {error}") from None
     if state.facts and len(paths) > 1:
         refuse_mixed_types(state.facts, state.tally.keys)
-    state = state.tidy()
     result = report_on(state)
     if save_as is not None:
-        save_state(state, save_as, paths)
+        save_state(state.for_storage(), save_as, paths)
     more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
     result.data["source"], result.problem.paths = shown(paths[0]) + more, paths
     return result

@@ -14,10 +14,11 @@ from fourfold.inputs.given import Given
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
 from fourfold.jobs.arguments import Arguments
-from fourfold.jobs.batches.facts import Facts, Intake, NeedsRows, merged, take_in
+from fourfold.jobs.batches.column_roles import Roles, RowSample
+from fourfold.jobs.batches.intake import Intake, take_in
 from fourfold.jobs.batches.plan import Place, Plan
-from fourfold.jobs.batches.tally import Arrival, Key, Tally
-from fourfold.jobs.batches.telling import Roles, Telling
+from fourfold.jobs.batches.tally import Tally
+from fourfold.jobs.batches.task_facts import Facts, Key, NeedsRows, merged
 from fourfold.jobs.frames import FileFrame, Frame, named_column, open_frame
 from fourfold.summaries.pile import end_to_end
 
@@ -142,22 +143,22 @@ class Work:
         with self._reading(partition, number) as given:
             return take_in(self.roles.cast(given), self.settings, self.asked)
 
-    def telling(self, partition: Any, number: int) -> Telling | None:
+    def row_sample(self, partition: Any, number: int) -> RowSample | None:
         """Pick the rows that show what the columns are."""
         with self._reading(partition, number) as given:
-            return Telling.of(given) if len(given.truth.values) else None
+            return RowSample.of(given) if len(given.truth.values) else None
 
     def census(self, partition: Any, number: int) -> Census:
         """Check a partition, and find what deciding the task takes."""
         intake = self._intake(partition, number)
-        _, _, piece, keys = Arrival.of(intake)
+        piece = intake.piece
         unit, stored = (piece.unit, len(piece.rows)) if piece else (0.0, 0)
-        return Census(intake.facts, tuple(keys), unit, stored)
+        return Census(intake.facts, tuple(intake.keys), unit, stored)
 
-    def fold(self, partition: Any, number: int, plan: Plan, census: Census) -> Tally:
+    def summarise(self, partition: Any, number: int, plan: Plan, census: Census) -> Tally:
         """Summarise a partition, with the slices and the unit of the whole table."""
         intake = self._intake(partition, number)
-        tally, known = Tally.of([Arrival.of(intake)]), census.facts
+        tally, known = Tally.of([intake]), census.facts
         assert known
         if known.merge(intake.facts or known).survey != known.survey or (
             not set(tally.keys) <= set(census.keys)
@@ -166,7 +167,7 @@ class Work:
                 f"Partition {number} held other rows when it was computed again. Call .persist() "
                 "on the table first."
             )
-        tally = tally.with_slices(census.keys).fold(plan)
+        tally = tally.with_slices(census.keys).summarised(plan)
         folded = tally.folded and tally.folded.restated(plan.task.classes, census.unit)
         return replace(tally, folded=folded)
 

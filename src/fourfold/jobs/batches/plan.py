@@ -14,7 +14,7 @@ from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.task import Survey, Task, score_columns
 from fourfold.jobs.arguments import Arguments
-from fourfold.jobs.batches.facts import Facts, NeedsRows
+from fourfold.jobs.batches.task_facts import Facts, NeedsRows
 from fourfold.jobs.problem import Problem, pose
 from fourfold.summaries.base import Detail, Term
 from fourfold.summaries.bins import Bins

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 
 from fourfold.errors import InputError, Note, counted
+from fourfold.inputs.batch import predicted_from
 from fourfold.inputs.labels import in_order
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.slices import Slices
 from fourfold.jobs import baselines, curves
 from fourfold.jobs.assembly import assemble
-from fourfold.jobs.batches.facts import Facts
-from fourfold.jobs.batches.folded import JOINT, Folded
-from fourfold.jobs.batches.keeping import KeptScores
-from fourfold.jobs.batches.pieces import joined
+from fourfold.jobs.batches.auc_bounds import add_auc_bounds
+from fourfold.jobs.batches.held_rows import joined
+from fourfold.jobs.batches.kept_scores import KeptScores, Ranks
 from fourfold.jobs.batches.plan import Place, Plan, pose_facts, refuse_scores_as_quantities
-from fourfold.jobs.batches.ranks import Ranks
-from fourfold.jobs.batches.rounding import add_auc_bounds
 from fourfold.jobs.batches.score_matrix import ScoreMatrix
 from fourfold.jobs.batches.state import State
-from fourfold.jobs.batches.tally import Key, Tally
+from fourfold.jobs.batches.summarised import JOINT, TRIVIAL, Summarised
+from fourfold.jobs.batches.tally import Tally
+from fourfold.jobs.batches.task_facts import Facts, Key
 from fourfold.jobs.evaluate import evidence_of, measure_rows
 from fourfold.jobs.problem import Problem
 from fourfold.jobs.slicing import add_slices
@@ -30,29 +30,36 @@ from fourfold.result import Result
 from fourfold.summaries.base import quotient
 from fourfold.summaries.building import Builder, Need
 from fourfold.summaries.joint import JointlyStacked
-from fourfold.summaries.pile import Pile
+from fourfold.summaries.pile import Pile, end_to_end
 from fourfold.summaries.ranges import Walk, walk_pile
-from fourfold.uncertainty.estimates import Evidence
+from fourfold.uncertainty.estimates import Evidence, value_of
 
 MOST_JOINED = 1 << 23
 """Up to so many labels and scores, rows that were held are measured as if they had come at once."""
+_MOST_TESTED = 1 << 21
 
 
 def report_on(state: State, notes: Sequence[Note] = ()) -> Result:
     """Measure rows that are all on this machine."""
     problem = problem_of(state, notes)
-    assert state.facts
-    plan = Plan.of(problem, state.facts.survey)
-    tally = state.tally.with_slices(ordered_keys(state.tally.keys))
+    facts, tally = state.facts, state.tally
+    assert facts
+    if _has_every_row(problem, tally):
+        piece = joined(tally.held)
+        rows = piece.decided(facts.survey, problem.task, problem.settings, problem.predicts)
+        return _report_on_rows(problem, facts, tally.keys, rows, piece.unit)
+    plan, tally = Plan.of(problem, facts.survey), tally.with_slices(ordered_keys(tally.keys))
     pile: Callable[[Place], Pile]
     matrix = None
     if plan.wants_rows and tally.held:
-        if tally.cells <= MOST_JOINED:
-            return _report_on_rows(problem, state.facts, plan, tally)
-        matrix, tally = ScoreMatrix(tally, plan), tally.fold(replace(plan, ranked=()))
+        matrix, tally = ScoreMatrix(tally, plan), tally.summarised(replace(plan, ranked=()))
         pile, totals = matrix.pile, {place: matrix.totals(place) for place in plan.piles}
     else:
-        tally = tally.fold(plan)
+        tally = tally.summarised(plan, baselines=True)
+        if tally.folded and (rebuilt := _rows_from_scores(problem, plan, tally.folded)):
+            result = _report_on_rows(problem, facts, tally.keys, rebuilt, tally.folded.unit)
+            result.kept = {"model": _kept(problem, facts, lambda _: Pile((rebuilt,)))}
+            return result
         piles, groups = tally.folded.piles if tally.folded else {}, len(tally.keys) or 1
         pile = piles.__getitem__
         totals = {place: x.totals(plan.groups_in(place, groups)) for place, x in piles.items()}
@@ -60,15 +67,48 @@ def report_on(state: State, notes: Sequence[Note] = ()) -> Result:
     def walker(walks: dict[Place, list[Walk]]) -> dict[Place, list[list[Any]]]:
         return {place: walk_pile(pile(place), some) for place, some in walks.items()}
 
-    return report_on_summaries(problem, state.facts, tally, Ranks(totals, walker, pile, matrix))
+    return report_on_summaries(problem, facts, tally, Ranks(totals, walker, pile, matrix))
 
 
-def _report_on_rows(problem: Problem, facts: Facts, plan: Plan, tally: Tally) -> Result:
-    piece = joined(tally.held)
-    problem.unit, problem.slices = piece.unit, _slices(facts, tally.keys)
-    rows = piece.decided(plan.survey, plan.task, plan.settings, plan.predict)
-    rows = rows.but(groups=len(tally.keys) or 1)
+def _has_every_row(problem: Problem, tally: Tally) -> bool:
+    if tally.folded or not tally.held or problem.settings.resolution:
+        return False
+    if tally.keys and tally.only_labels and any(_merges_weights(x.rows) for x in tally.held):
+        return False
+    return len(tally.held) == 1 or tally.cells <= MOST_JOINED or tally.only_labels
+
+
+def _merges_weights(rows: Rows) -> bool:
+    """Tell whether a row may stand for several of unequal weight, which no test can deal out."""
+    return rows.sampled and rows.frequency is not None
+
+
+def _rows_from_scores(problem: Problem, plan: Plan, folded: Summarised) -> Rows | None:
+    """Rebuild binary rows for tests and resamples, if their scores say all that there is to say."""
+    task, pile = problem.task, folded.piles.get(("whole", 0))
+    resampled = any(m.metric.interval == "bootstrap" for m in problem.measures)
+    if not (pile and plan.detail and (folded.groups > 1 or resampled)) or pile.size > _MOST_TESTED:
+        return None
+    own_labels = task.predictions and task.threshold is None
+    if own_labels or plan.steps or problem.cost_columns or any(map(_merges_weights, pile.chunks)):
+        return None
+    rows = end_to_end(pile.chunks)
+    if task.predictions:
+        rows = rows.but(prediction=predicted_from(rows.score, task.threshold, rows.logits))
+    return rows if rows.group is None else rows.but(group=rows.group.astype(np.int32))
+
+
+def _report_on_rows(
+    problem: Problem, facts: Facts, keys: Sequence[Key], rows: Rows, unit: float
+) -> Result:
+    problem.unit, problem.slices = unit, _slices(facts, keys)
+    rows = rows.but(groups=len(keys)) if keys else rows
     return measure_rows(problem, rows, *evidence_of(problem, rows))
+
+
+def _kept(problem: Problem, facts: Facts, pile: Callable[[int], Pile] | None) -> KeptScores:
+    weighted_by = tuple(filter(facts.has, ("sample_weight", "frequency")))
+    return KeptScores(problem.task, pile, problem.fixed_costs, weighted_by)
 
 
 def problem_of(state: State, notes: Sequence[Note] = ()) -> Problem:
@@ -106,8 +146,7 @@ def report_on_summaries(problem: Problem, facts: Facts, tally: Tally, ranks: Ran
         Evidence(a | b, None, folded.unit, facts.has("sample_weight"))
         for a, b in zip(summed, ranked, strict=False)
     )
-    weighted_by = tuple(filter(facts.has, ("sample_weight", "frequency")))
-    kept = KeptScores(plan.task, ranks.columns(plan), problem.fixed_costs, weighted_by)
+    kept = _kept(problem, facts, ranks.columns(plan))
     bins = plan.summed.get("calibration")
     on_request = whole.summaries.pop(bins) if bins and bins not in problem.needs() else None
     result = assemble(problem, whole, kept)
@@ -120,7 +159,9 @@ def report_on_summaries(problem: Problem, facts: Facts, tally: Tally, ranks: Ran
         add_auc_bounds(result, problem, whole, plan.steps)
     if sliced:
         add_slices(result, problem, sliced[0], whole, tally.sizes)
-    result.warnings += _what_is_missing(problem, whole, len(tally.keys))
+    if problem.task.kind == "regression":
+        _add_baselines(result, problem, plan, folded)
+    result.warnings += _untested(problem, whole, len(tally.keys))
     return result
 
 
@@ -145,7 +186,7 @@ def _by_need(plan: Plan, summaries: dict[str, Any]) -> dict[Need, Any]:
     return found
 
 
-def _price_policies(result: Result, problem: Problem, whole: Evidence, folded: Folded) -> None:
+def _price_policies(result: Result, problem: Problem, whole: Evidence, folded: Summarised) -> None:
     """Price flagging nobody and everybody on one row for each class, at its mean cost."""
     totals, stakes = baselines.class_totals(problem, whole), folded.whole["stakes"].view()
     costs = {
@@ -159,7 +200,7 @@ def _price_policies(result: Result, problem: Problem, whole: Evidence, folded: F
     result.table("costs").update(table)
 
 
-def _what_is_missing(problem: Problem, whole: Evidence, slices: int) -> Iterator[Note]:
+def _untested(problem: Problem, whole: Evidence, slices: int) -> Iterator[Note]:
     lead = problem.measures[0]
     testable = slices > 1 and problem.settings.interval and lead.metric.better is not None
     if testable and (whole.sampled or not lead.proportion):
@@ -169,10 +210,22 @@ def _what_is_missing(problem: Problem, whole: Evidence, slices: int) -> Iterator
             f"No slice was tested for being worse in {lead.name}: that takes all the rows at once, "
             f"and these came in batches. Compare the slices' intervals.{remedy}",
         )
-    others = [m.name for m in problem.measures if m.need != problem.moments_need]
-    if problem.task.kind == "regression" and others:
-        yield Note(
-            "no_baseline",
-            f"There is no baseline for {', '.join(others)}: it takes the mean of the truth before "
-            "any row is summarised, and these came in batches.",
+
+
+def _add_baselines(result: Result, problem: Problem, plan: Plan, folded: Summarised) -> None:
+    """Give the baselines that do not follow from the moments, or say that they are missing."""
+    trivial = {need: folded.whole.get(TRIVIAL + name) for name, need in plan.summed.items()}
+    missing = []
+    for at, measure in enumerate(problem.measures):
+        if summary := trivial[measure.need]:
+            value = float(value_of(measure, summary.view())[0][0])
+            scale = folded.unit if measure.metric.total else 1
+            result.table("metrics")["baseline"][at] = value * scale
+        elif measure.need != problem.moments_need:
+            missing.append(measure.name)
+    if missing:
+        message = (
+            f"There is no baseline for {', '.join(missing)}: it takes the mean of the truth before "
+            "any row is summarised, and these came in batches."
         )
+        result.warnings.append(Note("no_baseline", message))

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import fields, is_dataclass
 from decimal import Decimal
+from fractions import Fraction
 from math import isfinite
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,16 +18,16 @@ import numpy as np
 from fourfold.errors import InputError, quoted
 from fourfold.files.paths import PathName, shown
 from fourfold.files.writing import write_whole
-from fourfold.inputs.containers import Array
+from fourfold.inputs.containers import Array, library_of
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.task import Scores, Survey
-from fourfold.jobs.batches.facts import Facts, Shape
-from fourfold.jobs.batches.folded import Folded
-from fourfold.jobs.batches.pieces import Piece
+from fourfold.jobs.batches.column_roles import RowSample
+from fourfold.jobs.batches.held_rows import Piece
 from fourfold.jobs.batches.state import State
+from fourfold.jobs.batches.summarised import Summarised
 from fourfold.jobs.batches.tally import Tally
-from fourfold.jobs.batches.telling import Telling
+from fourfold.jobs.batches.task_facts import Facts, Shape
 from fourfold.summaries.bins import Bins
 from fourfold.summaries.building import Stacked
 from fourfold.summaries.confusion import Confusion, Outcomes
@@ -47,11 +48,11 @@ _RECORDS: dict[str, type] = {
     "survey": Survey,
     "scores": Scores,
     "shape": Shape,
-    "telling": Telling,
+    "telling": RowSample,
     "tally": Tally,
     "piece": Piece,
     "rows": Rows,
-    "folded": Folded,
+    "folded": Summarised,
     "pile": Pile,
     "outcomes": Outcomes,
     "confusion": Confusion,
@@ -69,6 +70,7 @@ _SPELLED: dict[str, tuple[type, Any]] = {
     "time": (dt.time, dt.time.fromisoformat),
     "decimal": (Decimal, Decimal),
     "uuid": (UUID, UUID),
+    "fraction": (Fraction, Fraction),
 }
 _NAMES = {kind: name for name, kind in _RECORDS.items()}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ArithmeticError, RuntimeError, OSError)
@@ -105,6 +107,8 @@ def load_state(path: PathName) -> State:
                 raise ValueError(header["format"])
             if (version := header["version"]) <= VERSION:
                 return _checked(_decoded(header["state"], archive, {}))
+    except ModuleNotFoundError as error:
+        raise InputError(f"{name} has labels that {error.name} made. Install it.") from None
     except (*_DAMAGE, *_NONSENSE) as error:
         raise InputError(
             f"{name} is not a saved state of Fourfold, or is damaged or cut off. Save it again."
@@ -133,6 +137,12 @@ def _encoded(value: Any, arrays: dict[int, tuple[str, Array]]) -> Any:
     for tag, (kind, _) in _SPELLED.items():
         if isinstance(value, kind):
             return {tag: str(value)}
+    if isinstance(value, dt.timedelta):
+        return {"timedelta": [value.days, value.seconds, value.microseconds]}
+    if isinstance(value, bytes):
+        return {"bytes": value.hex()}
+    if library_of(value) == "pandas" and (spelled := _from_pandas(value)):
+        return spelled
     raise InputError(
         f"The label {quoted(value)} is a {type(value).__name__}, which cannot be saved. Use text, "
         "numbers, booleans or dates for classes and slices."
@@ -155,9 +165,35 @@ def _decoded(value: Any, archive: zipfile.ZipFile, arrays: dict[str, Array]) -> 
         return arrays[content]
     if tag == "pairs":
         return dict(_decoded(content, archive, arrays))
+    if tag == "timedelta":
+        return dt.timedelta(*content)
+    if tag == "bytes":
+        return bytes.fromhex(content)
+    if tag in ("interval", "period"):
+        return _for_pandas(tag, *content)
     if tag in _SPELLED:
         return _SPELLED[tag][1](content)
     return _RECORDS[tag](**{x: _decoded(part, archive, arrays) for x, part in content.items()})
+
+
+def _from_pandas(label: Any) -> dict[str, list[str]] | None:
+    """Spell the labels that ``cut``, ``qcut`` and ``to_period`` make."""
+    import pandas as pd
+
+    if isinstance(label, pd.Interval):
+        ends = pd.Index([label.left, label.right])
+        return {"interval": [str(ends.dtype), label.closed, *map(str, ends.tolist())]}
+    if isinstance(label, pd.Period):
+        return {"period": [label.freqstr, str(label.ordinal)]}
+    return None
+
+
+def _for_pandas(tag: str, kind: str, *parts: str) -> Any:
+    import pandas as pd
+
+    if tag == "period":
+        return pd.Period(ordinal=int(parts[0]), freq=kind)
+    return pd.Interval(*pd.Index(parts[1:], dtype=kind).tolist(), closed=parts[0])
 
 
 def _checked(state: State) -> State:

@@ -13,9 +13,10 @@ from fourfold.inputs.given import Given
 from fourfold.inputs.settings import Settings
 from fourfold.jobs.arguments import Arguments, needs_text, respelled
 from fourfold.jobs.batches.collector import Collector
-from fourfold.jobs.batches.facts import Facts, Intake, NeedsRows, merged
+from fourfold.jobs.batches.column_roles import Roles, RowSample, roles_are_open
+from fourfold.jobs.batches.intake import Intake
 from fourfold.jobs.batches.state import MOST_UNSETTLED, State
-from fourfold.jobs.batches.telling import Roles, Telling, roles_are_open
+from fourfold.jobs.batches.task_facts import Facts, NeedsRows, merged
 from fourfold.jobs.frames import named_column
 
 Progress = Callable[[int], None]
@@ -42,7 +43,7 @@ class Scan:
         self._source, self._arguments, self._settings = source, arguments, settings
         self._guess_scores, self._progress = guess_scores, progress
         self._text: list[str] = []
-        self._telling: Telling | None = None
+        self._sample: RowSample | None = None
         self._known: Facts | None = None
         self._errors: list[InputError] = []
         self.roles = Roles()
@@ -54,7 +55,7 @@ class Scan:
                 with suppress(_Again):
                     return self._one_pass()
             except Retyped:
-                self._telling = self._known = None
+                self._sample = self._known = None
 
     def _one_pass(self) -> State:
         self._errors = []
@@ -68,8 +69,8 @@ class Scan:
                 intake = collector.check(self.roles.cast(given))
                 facts = merged(facts, intake.facts)
             surveying = surveying or bool(self._errors) or not self._add(collector, intake)
-        if self._telling and collector:
-            self._check_roles(self._telling, collector.settings)
+        if self._sample and collector:
+            self._check_roles(self._sample, collector.settings)
         if self._errors or collector is None:
             raise InputError(_ROW.sub(self._locate, _for_the_whole_file(self._errors)))
         if surveying:
@@ -125,17 +126,17 @@ class Scan:
         """Give the columns the roles that all rows so far suggest."""
         if not roles_are_open(self._arguments, self._guess_scores):
             return
-        telling = Telling.of(given)
-        self._telling = self._telling.merge(telling) if self._telling else telling
+        sample = RowSample.of(given)
+        self._sample = self._sample.merge(sample) if self._sample else sample
         guesses, before = (self._arguments.guessed, self._guess_scores), self.roles
-        self.roles = self._telling.roles(settings, *guesses, last=False)
+        self.roles = self._sample.roles(settings, *guesses, last=False)
         if self.roles != before and not first:
             self._known = None
             raise _Again
 
-    def _check_roles(self, telling: Telling, settings: Settings) -> None:
+    def _check_roles(self, sample: RowSample, settings: Settings) -> None:
         try:
-            telling.roles(settings, self._arguments.guessed, self._guess_scores, last=True)
+            sample.roles(settings, self._arguments.guessed, self._guess_scores, last=True)
         except InputError as error:
             # Bad cells are named by the batches that they stand in.
             if not (self._errors and error.bad_values):

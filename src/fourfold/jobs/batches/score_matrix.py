@@ -9,8 +9,8 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.jobs.batches.folded import to_rank
 from fourfold.jobs.batches.plan import Place, Plan
+from fourfold.jobs.batches.summarised import to_rank
 from fourfold.jobs.batches.tally import Tally
 from fourfold.summaries.base import Detail
 from fourfold.summaries.building import Builder, Need, Stacked

@@ -10,11 +10,11 @@ from fourfold.files.paths import PathName
 from fourfold.inputs.settings import Settings
 from fourfold.jobs.arguments import Arguments, Names, respelled
 from fourfold.jobs.batches.collector import Collector
-from fourfold.jobs.batches.facts import NeedsRows
+from fourfold.jobs.batches.column_roles import Roles, RowSample, roles_are_open
 from fourfold.jobs.batches.plan import refuse_what_needs_rows
 from fourfold.jobs.batches.reporting import report_on
 from fourfold.jobs.batches.state import State
-from fourfold.jobs.batches.telling import Roles, Telling, roles_are_open
+from fourfold.jobs.batches.task_facts import NeedsRows
 from fourfold.jobs.evaluate import evaluate_columns
 from fourfold.jobs.frames import FileFrame, Frame
 from fourfold.jobs.problem import refuse_doubtful_scores
@@ -51,12 +51,12 @@ def evaluate_in_batches(
         return evaluate_columns(arguments, frame, settings, guess_scores)
     if named.guessed and state.facts:
         refuse_doubtful_scores(state.facts.survey)
-    state = replace(state, columns=roles.columns(named)).tidy()
+    state = replace(state, columns=roles.columns(named))
     result = report_on(state, roles.notes)
     if save_state is not None:
         from fourfold.jobs.batches.saving import save_state as save
 
-        save(state, save_state, frame.paths if frame else ())
+        save(state.for_storage(), save_state, frame.paths if frame else ())
     return with_source(result, frame)
 
 
@@ -86,7 +86,7 @@ def _read(
     if frame is not None and frame.from_text:
         settings = respelled(settings, given.truth)
     if roles_are_open(arguments, guess_scores) and len(given.truth.values):
-        roles = Telling.of(given).roles(settings, arguments.guessed, guess_scores, last=False)
+        roles = RowSample.of(given).roles(settings, arguments.guessed, guess_scores, last=False)
     collector = Collector(State(settings))
-    collector.add(collector.check(roles.cast(given)))
+    collector.check_and_add(roles.cast(given))
     return collector.state(), roles

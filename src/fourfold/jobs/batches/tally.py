@@ -3,35 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fourfold.inputs.containers import Array
-from fourfold.jobs.batches.facts import Intake
-from fourfold.jobs.batches.folded import Folded
-from fourfold.jobs.batches.pieces import Piece, joined
+from fourfold.jobs.batches.held_rows import Piece, joined
+from fourfold.jobs.batches.intake import Intake
 from fourfold.jobs.batches.plan import Plan
+from fourfold.jobs.batches.summarised import Summarised
+from fourfold.jobs.batches.task_facts import Key
+from fourfold.kernels.sums import total_by_code
 
-Key = tuple[Any, ...]
-
-
-class Arrival(NamedTuple):
-    """A copy of a checked batch, with its own numbering of the slices."""
-
-    rows: int
-    dropped: int
-    piece: Piece | None = None
-    keys: Sequence[Key] = ()
-
-    @classmethod
-    def of(cls, intake: Intake) -> "Arrival":
-        """Copy what will be kept."""
-        if (batch := intake.batch) is None:
-            return cls(0, intake.dropped)
-        piece = Piece.of(batch)
-        keys = list(zip(*batch.slices.keys, strict=True)) if batch.slices else ()
-        return cls(batch.size, intake.dropped, piece if len(piece.rows) else None, keys)
+SHORT = 1 << 16
+"""A piece with fewer labels and scores is cheaper to copy than to deal with by itself."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,23 +30,23 @@ class Tally:
     sizes: Array = field(default_factory=lambda: np.zeros(0))
     """The rows that count in each slice."""
     held: tuple[Piece, ...] = ()
-    folded: Folded | None = None
+    folded: Summarised | None = None
 
     @classmethod
-    def of(cls, arrivals: Sequence[Arrival]) -> "Tally":
+    def of(cls, batches: Sequence[Intake]) -> "Tally":
         """Hold some batches as one piece."""
-        places = _numbered(key for arrival in arrivals for key in arrival.keys)
+        places = _numbered(key for batch in batches for key in batch.keys)
+        renumber = places and (len(batches) > 1 or len(places) < len(batches[0].keys))
         pieces = [
-            x.piece.regrouped(_places(places, x.keys)) if places else x.piece
-            for x in arrivals
+            x.piece.regrouped(_places(places, x.keys)) if renumber else x.piece
+            for x in batches
             if x.piece
         ]
-        held, sizes = [joined(pieces)] if pieces else [], np.zeros(len(places))
+        held, sizes = (joined(pieces),) if pieces else (), np.zeros(len(places))
         if held and places:
-            sizes += np.bincount(held[0].rows.group, held[0].rows.frequency, len(places))
-        rows, dropped = sum(x.rows for x in arrivals), sum(x.dropped for x in arrivals)
-        held = [piece.counted() if piece.only_labels else piece for piece in held]
-        return cls(rows, dropped, tuple(places), sizes, tuple(held))
+            sizes = total_by_code(held[0].rows.group, held[0].rows.frequency, len(places))
+        rows, dropped = sum([x.rows for x in batches]), sum([x.dropped for x in batches])
+        return cls(rows, dropped, tuple(places), sizes, held)
 
     @property
     def cells(self) -> int:
@@ -70,24 +55,23 @@ class Tally:
 
     @property
     def only_labels(self) -> bool:
-        """Whether what is held is counted by label, and so needs no decision to stay small."""
+        """Whether what is held can be counted by label, and so needs no decision to stay small."""
         return all(piece.only_labels for piece in self.held)
 
     def merge(self, other: "Tally") -> "Tally":
         """Give the tally of both sets of rows, whose summaries must have the same meaning."""
-        keys = tuple(dict.fromkeys(self.keys + other.keys))
+        if not (self.rows or self.dropped or self.keys):
+            return other
+        keys = self.keys if self.keys == other.keys else tuple(_numbered(self.keys + other.keys))
         mine, theirs = self.with_slices(keys), other.with_slices(keys)
         folded = mine.folded or theirs.folded
         if mine.folded and theirs.folded:
             folded = mine.folded.merge(theirs.folded)
+        held = mine.held + theirs.held
+        if len(held) > 1 and held[-2].cells + held[-1].cells < SHORT:
+            held = (*held[:-2], joined(held[-2:]))
         rows, dropped = self.rows + other.rows, self.dropped + other.dropped
-        both = Tally(
-            rows, dropped, keys, mine.sizes + theirs.sizes, mine.held + theirs.held, folded
-        )
-        # Counting again only when the cells have doubled keeps the cost of a batch constant.
-        if len(both.held) > 1 and both.only_labels and both.cells >= 2 * both.held[0].cells:
-            return replace(both, held=(joined(both.held).counted(),))
-        return both
+        return Tally(rows, dropped, keys, mine.sizes + theirs.sizes, held, folded)
 
     def with_slices(self, keys: tuple[Key, ...]) -> "Tally":
         """Number the slices as in `keys`, which has at least these."""
@@ -101,13 +85,23 @@ class Tally:
         folded = self.folded and self.folded.regrouped(owner, len(keys))
         return replace(self, keys=keys, sizes=sizes, held=held, folded=folded)
 
-    def fold(self, plan: Plan) -> "Tally":
-        """Summarise the rows that are held."""
-        folded = self.folded
-        for piece in self.held:
-            piece = piece.as_quantities() if plan.task.kind == "regression" else piece
+    def counted(self) -> "Tally":
+        """Hold one row for each slice and pair of labels."""
+        # Rows without frequencies are counted faster before they are joined to rows with them.
+        apart = len(self.held) > 1
+        pieces = [x.counted() if apart and x.rows.frequency is None else x for x in self.held]
+        return replace(self, held=(joined(pieces).counted(),))
+
+    def summarised(self, plan: Plan, baselines: bool = False) -> "Tally":
+        """Replace the held rows by summaries; with `baselines`, also of the trivial model."""
+        folded, pieces = self.folded, self.held
+        if pieces and self.cells < 8 * SHORT:
+            pieces = (joined(pieces),)
+        baselines = baselines and folded is None and len(pieces) == 1
+        for piece in pieces:
             rows = piece.decided(plan.survey, plan.task, plan.settings, plan.predict)
-            more = Folded.build(plan, rows.but(groups=len(self.keys) or 1), piece.unit)
+            rows = rows.but(groups=len(self.keys) or 1)
+            more = Summarised.build(plan, rows, piece.unit, baselines)
             folded = folded.merge(more) if folded else more
         return replace(self, held=(), folded=folded)
 

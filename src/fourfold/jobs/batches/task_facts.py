@@ -5,20 +5,17 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fourfold.errors import InputError, counted, listed, option, quoted
-from fourfold.inputs.batch import Batch, read_batch
-from fourfold.inputs.columns import Column, check_aligned, missing_rows
-from fourfold.inputs.given import Given, complete_rows, is_text, read_family
 from fourfold.inputs.score_names import class_named
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.slices import MOST_FLOAT_VALUES
 from fourfold.inputs.task import Survey
-from fourfold.jobs.batches.telling import Telling
+from fourfold.jobs.batches.column_roles import RowSample
 
-_SINGLE = ("sample_weight", "frequency", "cost_fp", "cost_fn")
-_BINARY = ("pos_label", "threshold", "prevalence", "cost_fp", "cost_fn")
+Key = tuple[Any, ...]
+"""The values of `by` in one slice."""
+
+BINARY_SETTINGS = ("pos_label", "threshold", "prevalence", "cost_fp", "cost_fn")
 
 
 class NeedsRows(InputError):
@@ -52,7 +49,7 @@ class Facts:
 
     survey: Survey
     shapes: tuple[Shape, ...]
-    telling: Telling | None = None
+    telling: RowSample | None = None
     """Present if only the values can tell whether they are classes or quantities."""
     slice_names: tuple[str, ...] = ()
     slice_floats: tuple[tuple[Any, ...], ...] = ()
@@ -78,7 +75,7 @@ class Facts:
         )
         for name, values in zip(self.slice_names, floats, strict=True):
             if len(values) > MOST_FLOAT_VALUES:
-                raise _no_bins(name)
+                raise no_quantile_bins(name)
         telling = self.telling and other.telling and self.telling.merge(other.telling)
         merged = Facts(survey, self.shapes, telling, self.slice_names, floats)
         return self if merged == self else merged
@@ -92,7 +89,7 @@ class Facts:
             return False
         width = survey.scores.width if survey.scores else 0
         binary = settings.task == "binary" or (width == 1 and not survey.predicted)
-        binary |= any(getattr(settings, x) is not None or self.has(x) for x in _BINARY)
+        binary |= any(getattr(settings, x) is not None or self.has(x) for x in BINARY_SETTINGS)
         room = width if width > 1 else 2 if binary else len(settings.cost_matrix or ()) or inf
         return bool(settings.labels and width) or len({*survey.truth, *survey.predicted}) >= room
 
@@ -102,7 +99,7 @@ def merged(earlier: Facts | None, later: Facts | None) -> Facts | None:
     return earlier.merge(later) if earlier and later else earlier or later
 
 
-def refuse_mixed_types(facts: Facts, keys: Sequence[tuple[Any, ...]]) -> None:
+def refuse_mixed_types(facts: Facts, keys: Sequence[Key]) -> None:
     """Refuse files that were typed apart, in one of which 1 is a number and in another text."""
     survey = facts.survey
     classes = survey.truth + survey.predicted if survey.family == "classes" else ()
@@ -113,78 +110,6 @@ def refuse_mixed_types(facts: Facts, keys: Sequence[tuple[Any, ...]]) -> None:
                 f"({listed(list(dict.fromkeys(labels)))}), so their labels would not match. "
                 "Report on the files together, on one machine."
             )
-
-
-class Intake(NamedTuple):
-    """One checked batch. Without a complete row, it has only the count of those dropped."""
-
-    dropped: int
-    facts: Facts | None = None
-    batch: Batch | None = None
-
-
-def take_in(given: Given, settings: Settings, asked: str | None) -> Intake:
-    """Check a batch for everything that does not depend on other batches."""
-    columns = given.columns()
-    size = len(given.truth.values)
-    if not size and not any(len(source.values) for source in columns):
-        return Intake(0)
-    check_aligned(columns)
-    if settings.missing == "drop":
-        gaps = [gap for source in columns if (gap := missing_rows(source)) is not None]
-        if gaps and np.any(gaps, axis=0).all():
-            return Intake(size)
-    if (kept := complete_rows(columns, settings.missing)) is not None:
-        given = given.take(kept)
-    telling = None if _is_told(given, settings, asked) else Telling.of(given)
-    try:
-        family = read_family(given, settings, asked, guess_scores=False)[0]
-    except InputError:
-        # Fractions beside two different whole numbers are quantities if a third one follows.
-        if telling is None or not _could_be_quantities(given):
-            raise
-        family = "regression"
-    batch = read_batch(given, family, part=True)
-    names: tuple[str, ...] = ()
-    floats: tuple[tuple[Any, ...], ...] = ()
-    if batch.slices:
-        if batch.slices.notes:
-            raise _no_bins(
-                next(x.name for x in given.by if x.name in batch.slices.notes[0].message)
-            )
-        pairs = zip(given.by, batch.slices.keys, strict=True)
-        floats = tuple(tuple(set(k)) if x.values.dtype.kind == "f" else () for x, k in pairs)
-        names = batch.slices.names
-    facts = Facts(batch.surveys[0], _shapes(given), telling, names, floats)
-    return Intake(0 if kept is None else size - kept.size, facts, batch)
-
-
-def _is_told(given: Given, settings: Settings, asked: str | None) -> bool:
-    if given.scores or settings.task or asked or given.cost_fp or given.cost_fn:
-        return True
-    return any(getattr(settings, name) is not None for name in (*_BINARY, "labels", "cost_matrix"))
-
-
-def _could_be_quantities(given: Given) -> bool:
-    truth, prediction = given.truth, given.predictions[0]
-    numeric = truth.values.dtype.kind in "iuf" and not is_text(truth)
-    return numeric and truth.values.shape == prediction.values.shape
-
-
-def _shapes(given: Given) -> tuple[Shape, ...]:
-    def shape(keyword: str, source: Column) -> Shape:
-        if source.values.ndim == 1:
-            return Shape(keyword)
-        return Shape(keyword, source.values.shape[1], tuple(source.headers or ()) or None)
-
-    shapes = [shape("y_true", given.truth)]
-    shapes += [shape("y_pred", source) for source in given.predictions]
-    shapes += [shape("y_score", source) for source in given.scores]
-    shapes += [Shape(name) for name in _SINGLE if getattr(given, name)]
-    if given.by:
-        headers = tuple(x.headers[0] for x in given.by if x.headers and len(given.by) > 1)
-        shapes.append(Shape("by", len(given.by), headers or None))
-    return tuple(shapes)
 
 
 def _check_alike(earlier: tuple[Shape, ...], later: tuple[Shape, ...]) -> None:
@@ -224,7 +149,8 @@ def _check_same_class_scored(mine: Survey, theirs: Survey, both: Survey) -> None
         )
 
 
-def _no_bins(name: str) -> NeedsRows:
+def no_quantile_bins(name: str) -> NeedsRows:
+    """Refuse a column of `by` that one pass would cut into bins."""
     return NeedsRows.for_(
         f"{option('by')} has more than {MOST_FLOAT_VALUES} different floats in {name}. Cutting "
         "them into quantile bins",

@@ -16,7 +16,8 @@ from fourfold.summaries.means import Means, Moments
 from fourfold.summaries.pile import Pile, rounded_down
 from fourfold.summaries.regrouping import regrouped
 
-JOINT = "joint:"
+JOINT, TRIVIAL = "joint:", "trivial:"
+"""Prefixes to a summary's name: of its columns' products, and of always predicting the mean."""
 # The products of all columns with each other take their number squared, in each slice.
 MOST_JOINT_COLUMNS, MOST_JOINT_COLUMNS_IN_SLICES = 128, 32
 
@@ -26,7 +27,7 @@ class Contradicted(InputError):
 
 
 @dataclass(frozen=True, slots=True)
-class Folded:
+class Summarised:
     """Summaries by name, for all rows and by slice, and the piles of scores."""
 
     meaning: tuple[Any, ...]
@@ -38,9 +39,11 @@ class Folded:
     piles: dict[tuple[str, int], Pile]
 
     @classmethod
-    def build(cls, plan: Plan, rows: Rows, unit: float) -> "Folded":
-        """Summarise rows."""
+    def build(cls, plan: Plan, rows: Rows, unit: float, baselines: bool) -> "Summarised":
+        """Summarise rows. `baselines` last only until other rows, with another mean, join them."""
         whole = _summaries(plan, rows.unsliced(), plan.summed, MOST_JOINT_COLUMNS)
+        if baselines and plan.task.kind == "regression":
+            whole |= _of_the_mean(plan, rows.unsliced(), whole["moments"].view().mean_truth[0])
         sliced = {}
         if rows.group is not None:
             needs = {name: need for name, need in plan.summed.items() if need in plan.by_slice}
@@ -61,7 +64,12 @@ class Folded:
                 f"again with {option('task')}, and {option('labels')} or {option('pos_label')}."
             )
 
-    def regrouped(self, owner: Array, groups: int) -> "Folded":
+    @property
+    def is_finite(self) -> bool:
+        """Whether the moments of quantities show that none of them was missing or infinite."""
+        return bool(np.isfinite(self.whole["moments"].view().error_squares).all())
+
+    def regrouped(self, owner: Array, groups: int) -> "Summarised":
         """Move each slice to its place in `owner`, of `groups` in all."""
         owner, piles = owner[: self.groups], self.piles
         if not np.array_equal(owner, np.arange(self.groups)):
@@ -76,7 +84,7 @@ class Folded:
         sliced = {name: regrouped(x, owner, groups) for name, x in self.sliced.items()}
         return replace(self, groups=groups, sliced=sliced, piles=piles)
 
-    def restated(self, classes: tuple[Any, ...], unit: float) -> "Folded":
+    def restated(self, classes: tuple[Any, ...], unit: float) -> "Summarised":
         """Give the summaries for a longer list of classes, and in another unit of weight."""
         if (classes, unit) == (self.classes, self.unit):
             return self
@@ -89,9 +97,9 @@ class Folded:
             for summaries, n in ((self.whole, 1), (self.sliced, self.groups))
         )
         piles = {place: pile.regrouped(None, scale) for place, pile in self.piles.items()}
-        return Folded(self.meaning, classes, unit, self.groups, whole, sliced, piles)
+        return Summarised(self.meaning, classes, unit, self.groups, whole, sliced, piles)
 
-    def merge(self, other: "Folded") -> "Folded":
+    def merge(self, other: "Summarised") -> "Summarised":
         """Join summaries of the same slices. What only one of them has is no longer wanted."""
         classes = self.classes
         if self.meaning[0] == "multiclass":
@@ -100,7 +108,8 @@ class Folded:
 
         def both(kind: str) -> dict[Any, Any]:
             left, right = getattr(mine, kind), getattr(theirs, kind)
-            return {name: part.merge(right[name]) for name, part in left.items() if name in right}
+            names = [x for x in left if x in right and not str(x).startswith(TRIVIAL)]
+            return {name: left[name].merge(right[name]) for name in names}
 
         return replace(mine, whole=both("whole"), sliced=both("sliced"), piles=both("piles"))
 
@@ -115,6 +124,13 @@ def _summaries(plan: Plan, rows: Rows, needs: dict[str, Need], most_joint: int) 
         if plan.detail and smooth and need.layout == "columns" and rows.columns <= most_joint:
             summaries[JOINT + name] = Joint.of_columns(rows, need)
     return summaries
+
+
+def _of_the_mean(plan: Plan, rows: Rows, mean: Array) -> dict[str, Any]:
+    needs = {TRIVIAL + name: need for name, need in plan.summed.items() if name != "moments"}
+    constant = rows.but(prediction=np.broadcast_to(mean, rows.truth.shape))
+    built = Builder(constant).build(needs.values())
+    return {name: _without_term(built[need]) for name, need in needs.items()}
 
 
 def _without_term(summary: Any) -> Any:

@@ -13,14 +13,15 @@ from fourfold.inputs.labels import Coded
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.task import Survey, Task
-from fourfold.kernels.coding import factorize
+from fourfold.kernels.coding import look_up
+from fourfold.kernels.threads import in_parallel, spans
 from fourfold.summaries.confusion import Confusion
-from fourfold.summaries.pile import COLUMNS, end_to_end, merged_rows
+from fourfold.summaries.pile import COLUMNS, end_to_end
 
 
 @dataclass(slots=True)
 class Piece:
-    """Rows that count, whose classes are codes. It owns its arrays and never changes them."""
+    """Rows that count, whose classes are codes. It never changes its arrays."""
 
     rows: Rows
     truths: dict[int, Any] | None = None
@@ -30,20 +31,24 @@ class Piece:
 
     @classmethod
     def of(cls, batch: Batch) -> "Piece":
-        """Copy a batch, less the rows of no weight."""
+        """Give a batch, less the rows of no weight. It may share the caller's arrays."""
         truth, truths = batch.truth if isinstance(batch.truth, Coded) else (batch.truth, None)
         prediction = predicted = None
         if batch.predictions:
             prediction, predicted = batch.predictions[0] if truths else (batch.predictions[0], None)
         rows = Rows(truth, prediction, batch.scores[0] if batch.scores else None, **batch.shared)
-        if batch.counting is not None:
-            return cls(rows.take(batch.counting), truths, predicted, batch.unit)
-        sampled = rows.sampled
-        for name in COLUMNS:
-            if (values := getattr(rows, name)) is not None:
-                setattr(rows, name, values.copy())
-        rows.weight = rows.weight if sampled else rows.frequency
-        return cls(rows, truths, predicted, batch.unit)
+        counting = rows if batch.counting is None else rows.take(batch.counting)
+        return cls(counting, truths, predicted, batch.unit)
+
+    def copied(self) -> "Piece":
+        """Give the rows arrays of their own."""
+        rows = self.rows
+        names = [name for name in COLUMNS if rows.sampled or name != "weight"]
+        own = rows.but(
+            **{name: _copy(x) for name in names if (x := getattr(rows, name)) is not None}
+        )
+        own.weight = own.weight if rows.sampled else own.frequency
+        return Piece(own, self.truths, self.predicted, self.unit)
 
     @property
     def cells(self) -> int:
@@ -63,7 +68,7 @@ class Piece:
         """Move each slice to its place in `owner`."""
         if self.rows.group is None:
             return self
-        return replace(self, rows=self.rows.but(group=owner[self.rows.group]))
+        return replace(self, rows=self.rows.but(group=look_up(owner, self.rows.group)))
 
     def as_quantities(self) -> "Piece":
         """Read whole numbers that were taken for classes, or for flags, as amounts."""
@@ -77,19 +82,18 @@ class Piece:
         """Merge the rows that have the same slice and the same two labels."""
         assert self.truths and self.predicted
         rows, classes = self.rows, max(*self.truths, *self.predicted, 1) + 1
-        if rows.group is not None:
-            pairs = (rows.group * np.int64(classes) + rows.truth) * classes + rows.prediction
-            codes, distinct = factorize(pairs)
-            firsts = np.empty(distinct.size, np.intp)
-            firsts[codes] = np.arange(codes.size)
-            return replace(self, rows=merged_rows(rows, codes, firsts))
-        cells = Confusion.build(rows.but(classes=classes))
+        groups = 1 if rows.group is None else int(rows.group.max()) + 1
+        cells = Confusion.build(rows.but(classes=classes, groups=groups))
         effective = cells.weight**2 / cells.square if rows.sampled else cells.weight
-        true, predicted = (x.astype(rows.truth.dtype) for x in (cells.true, cells.predicted))
-        return replace(self, rows=Rows(true, predicted, weight=cells.weight, frequency=effective))
+        true, predicted = cells.true.astype(np.int32), cells.predicted.astype(np.int32)
+        group = None if rows.group is None else cells.group.astype(np.int32)
+        merged = Rows(true, predicted, weight=cells.weight, frequency=effective, group=group)
+        return replace(self, rows=merged)
 
     def decided(self, survey: Survey, task: Task, settings: Settings, predict: bool) -> Rows:
         """Give the rows of a task."""
+        if task.kind == "regression":
+            return self.as_quantities().rows.but(classes=len(task.classes))
         rows = self.rows
         truth = Coded(rows.truth, self.truths) if self.truths else rows.truth
         prediction = Coded(rows.prediction, self.predicted) if self.predicted else rows.prediction
@@ -98,6 +102,14 @@ class Piece:
         shared = {name: getattr(rows, name) for name in COLUMNS[3:]}
         batch = Batch([survey], truth, predictions, scores, shared, 0, self.unit, None, None)
         return batch.rows(task, settings, predict=predict)
+
+
+def _copy(values: Array) -> Array:
+    if len(parts := spans(len(values))) == 1:
+        return values.copy("K")
+    out = np.empty_like(values)
+    in_parallel(lambda part: np.copyto(out[part], values[part]), parts)
+    return out
 
 
 def _amounts(codes: Array, labels: dict[int, Any] | None) -> Array:
@@ -110,6 +122,8 @@ def _amounts(codes: Array, labels: dict[int, Any] | None) -> Array:
 
 def joined(pieces: Sequence[Piece]) -> Piece:
     """Put pieces end to end, in the largest of their units and with one code for each label."""
+    if len(pieces) == 1:
+        return pieces[0]
     if any(piece.rows.truth.dtype.kind == "f" for piece in pieces):
         pieces = [piece.as_quantities() for piece in pieces]
     first, unit = pieces[0], max(piece.unit for piece in pieces)

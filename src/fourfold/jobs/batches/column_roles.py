@@ -1,4 +1,4 @@
-"""A handful of rows that read as the same kind of task as all the rows seen so far."""
+"""Which columns are scores, predicted classes or quantities, judged from a handful of rows."""
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -12,6 +12,8 @@ from fourfold.inputs.labels import is_whole
 from fourfold.inputs.settings import Settings
 from fourfold.jobs.arguments import Arguments
 from fourfold.jobs.problem import family_asked, read_roles
+
+_HEAD = 256
 
 
 class Roles(NamedTuple):
@@ -43,26 +45,28 @@ def roles_are_open(arguments: Arguments, guess_scores: bool) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Telling:
-    """Rows with up to three different truths, and with each column's extremes and a fraction.
+class RowSample:
+    """Rows that read as the same kind of task as all the rows seen so far.
 
-    The columns are the truth, the predictions and, where there are any, the scores.
+    They have up to three different truths, a fraction from each column that has one, and the
+    extremes of scores and matrices. The columns are the truth, the predictions and any scores.
     """
 
     names: tuple[str, ...]
     columns: tuple[tuple[Any, ...], ...]
 
     @classmethod
-    def of(cls, given: Given) -> "Telling":
+    def of(cls, given: Given) -> "RowSample":
         """Pick them from a batch that has predictions."""
         sources = [given.truth, *given.predictions, *given.scores]
-        rows = sorted({*_different(given.truth), *(x for one in sources for x in _unusual(one))})
+        unusual = (row for at, x in enumerate(sources) for row in _unusual(x, score=at > 1))
+        rows = sorted({*_different(given.truth), *unusual})
         return cls(tuple(x.name for x in sources), tuple(_cells(x, rows) for x in sources))
 
-    def merge(self, other: "Telling") -> "Telling":
+    def merge(self, other: "RowSample") -> "RowSample":
         """Give the rows that tell as much as both."""
         pairs = zip(self.columns, other.columns, strict=True)
-        return Telling.of(Telling(self.names, tuple(a + b for a, b in pairs)).given())
+        return RowSample.of(RowSample(self.names, tuple(a + b for a, b in pairs)).given())
 
     def given(self) -> Given:
         """Give the rows as the columns of a call."""
@@ -82,25 +86,28 @@ class Telling:
 
 
 def _different(source: Column) -> list[int]:
+    if len(source.values) > _HEAD and len(rows := _different(source.take(np.arange(_HEAD)))) == 3:
+        return rows
     values, gaps = source.values, missing_rows(source)
     left = np.ones(len(values), np.bool_) if gaps is None else ~gaps
-    rows: list[int] = []
+    rows = []
     while values.ndim == 1 and len(rows) < 3 and left.any():
         rows.append(int(left.argmax()))
         left &= values != values[rows[-1]]
     return rows or [0]
 
 
-def _unusual(source: Column) -> list[int]:
+def _unusual(source: Column, score: bool) -> list[int]:
     values = source.values
     if source.categories is not None:
         amounts = [float(x) if hasattr(x, "__float__") else 0.0 for x in source.categories]
         values = np.array(amounts or [0.0])[values] if any(amounts) else values[:0]
     if values.dtype.kind not in "iuf" or not values.size:
         return []
-    places = [values.argmin(), values.argmax()]
+    places = [values.argmin(), values.argmax()] if score or values.ndim > 1 else []
     if not is_whole(values):
-        places.append((np.floor(values) < values).argmax())
+        some = values if is_whole(values[:_HEAD]) else values[:_HEAD]
+        places.append((np.floor(some) < some).argmax())
     return [int(place) // (values.size // len(values)) for place in places]
 
 

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fourfold.inputs.batch import rounding_slack
 from fourfold.inputs.columns import Column, column, extremes
 from fourfold.inputs.containers import Array, library_of, unpack
 from fourfold.inputs.given import Given
 from fourfold.inputs.labels import is_whole
-from fourfold.jobs.batches.facts import Facts
+from fourfold.jobs.batches.task_facts import Facts
+from fourfold.kernels.losses import gap_from_one
 
 _SMALL = 1 << 14
 Limits = tuple[float, float]
@@ -30,6 +32,7 @@ class _Numbers(NamedTuple):
     high: float
     whole: bool
     """They are classes in floats, which lie among the known ones only if they have no fraction."""
+    sum_to_one: bool
 
     def copy(self, value: Any) -> Array | None:
         values = value
@@ -46,6 +49,8 @@ class _Numbers(NamedTuple):
             return None
         low, high = extremes(values)
         if not self.low <= low <= high <= self.high or (self.whole and not is_whole(values)):
+            return None
+        if self.sum_to_one and gap_from_one(values) > rounding_slack(values.shape[1]):
             return None
         return values.copy()
 
@@ -70,16 +75,16 @@ class _Words(NamedTuple):
         return np.array(items, object)
 
 
-class Familiar:
+class Expected:
     """What truth, predictions, scores, weights and slices look like, where any are given."""
 
     def __init__(self, expected: list[_Numbers | _Words | None]) -> None:
         self._expected = expected
 
     @classmethod
-    def learn(cls, passed: tuple[Any, ...], given: Given, facts: Facts) -> "Familiar | None":
+    def like(cls, passed: tuple[Any, ...], given: Given, facts: Facts) -> "Expected | None":
         """Describe the batches that are like one which was accepted; None if none are harmless."""
-        if len(given.by) > 1:
+        if len(given.by) > 1 or len(given.truth.values) > _SMALL:
             return None
         prediction, score, by = (
             next(iter(some), None) for some in (given.predictions, given.scores, given.by)
@@ -94,7 +99,7 @@ class Familiar:
         return cls(expected)
 
     def copy(self, passed: tuple[Any, ...]) -> list[Array] | None:
-        """Copy a batch's arrays, if it is familiar."""
+        """Copy a batch's arrays, if it is as expected."""
         copies: list[Array] = []
         for value, expected in zip(passed, self._expected, strict=True):
             if expected is None:
@@ -122,6 +127,7 @@ class _Harmless(NamedTuple):
     """NumPy's letters for its types."""
     limits: Limits | None
     classes: frozenset[Any] | None = None
+    sum_to_one: bool = False
 
 
 def _describe(value: Any, source: Column, harmless: _Harmless) -> _Numbers | _Words | None:
@@ -141,7 +147,8 @@ def _describe(value: Any, source: Column, harmless: _Harmless) -> _Numbers | _Wo
         return None
     width = tuple(np.shape(value)[1:])
     whole = kind == "f" and harmless.classes is not None
-    return _Numbers(source.name, container, values.dtype, width, *harmless.limits, whole)
+    limits, sum_to_one = harmless.limits, harmless.sum_to_one
+    return _Numbers(source.name, container, values.dtype, width, *limits, whole, sum_to_one)
 
 
 def _harmless(facts: Facts) -> tuple[_Harmless, ...]:
@@ -151,13 +158,13 @@ def _harmless(facts: Facts) -> tuple[_Harmless, ...]:
     if survey.family == "regression":
         finite = _Harmless("f", (-float_info.max, float_info.max))
         return finite, finite, _Harmless("", None), *qualifiers
-    scores: Limits | None = (-inf, inf)
+    scores = _Harmless("f", (-inf, inf))
     if survey.scores and survey.scores.in_unit_range:
-        scores = (0, 1) if survey.scores.width == 1 or not survey.scores.sum_to_one else None
+        scores = _Harmless("f", (0, 1), None, survey.scores.width > 1 and survey.scores.sum_to_one)
     sides = (
         _Harmless("iubfU", _unbroken(x), frozenset(x)) for x in (survey.truth, survey.predicted)
     )
-    return *sides, _Harmless("f", scores), *qualifiers
+    return *sides, scores, *qualifiers
 
 
 def _unbroken(labels: tuple[Any, ...]) -> Limits | None:
