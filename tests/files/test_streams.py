@@ -32,6 +32,12 @@ def test_other_scripts(read, encoding):
     assert read("类别,p\n猫,1\nкот😀,0\n".encode(encoding))["类别"] == ["猫", "кот😀"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("label", ["°C", "±1", "§", "€", "×", "ÇÃO", "«a»", "coding: cp1252 é"])
+def test_labels_that_look_like_no_language(read, encoding, label):
+    assert read(f"y,p\n{label},1\nok,0\n".encode(encoding))["y"] == [label, "ok"]
+
+
 @pytest.mark.parametrize("module", [gzip, bz2, lzma])
 def test_compressed_files(read, module):
     packed = module.compress(TEXT.encode())

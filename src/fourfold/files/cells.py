@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import partial
 
@@ -22,6 +23,8 @@ _EITHER_WAY = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 # A look at the first cell spares most columns the readings that cannot fit.
 _FRACTION = re.compile(r"-?\d+\.")
 _WORD = re.compile(r"(?!true|false|inf|array|tensor)[^\W\d]", re.IGNORECASE)
+# Not NFKC as a whole, which would read 10² as 102.
+_SIGNS = dict(zip("．，＋－％ｅＥ＄￥٫٬٪", ".,+-%eE$¥.,%", strict=True))
 
 Reading = Callable[[pl.Series], pl.Series | None]
 
@@ -141,9 +144,17 @@ def _stripped(cells: pl.Series) -> pl.Series:
 
 
 def _present(cells: pl.Series) -> pl.Series:
-    """Strip the cells and make null those that stand for a missing value."""
-    cells = cells.cast(pl.String).str.strip_chars()
+    """Bring cells to plain spelling, and make null those that stand for a missing value."""
+    cells = _in_ascii_digits(cells.cast(pl.String)).str.strip_chars()
     return cells.set(cells.str.to_lowercase().is_in(MISSING).fill_null(False), None)
+
+
+def _in_ascii_digits(cells: pl.Series) -> pl.Series:
+    """Respell the digits of other scripts, and full-width signs, as in ０．５ or ٠٫٥."""
+    if cells.str.len_bytes().equals(cells.str.len_chars()):
+        return cells
+    digits = cells.str.extract_all(r"[\d--0-9]").explode().drop_nulls().unique()
+    return cells.str.replace_many(_SIGNS | {x: str(unicodedata.decimal(x, x)) for x in digits})
 
 
 def _numbers(cells: pl.Series, dtype: type[pl.DataType]) -> tuple[pl.Series, pl.Series] | None:

@@ -120,6 +120,8 @@ class Delimited:
                     block,
                     has_header=False,
                     separator=self._layout.separator,
+                    # Splitting is quicker when there are no quotes to look out for.
+                    quote_char='"' if b'"' in block else None,
                     schema={str(i): pl.Float64 if i in floats else pl.String for i in range(width)},
                     missing_columns="insert",
                 )

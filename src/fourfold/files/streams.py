@@ -2,6 +2,8 @@
 
 import codecs
 import importlib
+import json
+import math
 import re
 import shutil
 import sys
@@ -60,9 +62,9 @@ class Stream:
         return self.path.open("rb")
 
     def chunks(self, size: int) -> Iterator[bytes]:
-        """Yield the expanded bytes, about `size` at a time."""
+        """Yield the expanded bytes, `size` at a time and on to the end of that line."""
         with self._open() as file:
-            while chunk := file.read(size if self.compression else _to_line_end(file, size)):
+            while chunk := file.read(size) + file.readline(SAMPLE):
                 if self.compression:
                     self.check_expansion(file.tell())
                 yield chunk
@@ -93,37 +95,18 @@ class Stream:
 
     def text(self, size: int) -> Iterator[bytes]:
         """Yield the content as UTF-8, without a byte-order mark."""
-        decoder = None
+        form, decoder = json.detect_encoding(self.start), None
         for chunk in self.chunks(size):
             # ASCII reads alike in every 8-bit encoding, so it says nothing about which one this is.
-            if decoder is None and chunk.isascii() and not _is_wide(chunk):
+            if decoder is None and form == "utf-8" and chunk.isascii():
                 yield chunk
                 continue
             if decoder is None:
-                encoding = self._encoding(chunk, is_last=len(chunk) < size)
+                encoding = _narrow_encoding(chunk) if form == "utf-8" else form
                 decoder = codecs.getincrementaldecoder(encoding)()
             yield decoder.decode(chunk).replace("\ufeff", "").encode()
         if decoder:
             decoder.decode(b"", final=True)
-
-    def _encoding(self, chunk: bytes, *, is_last: bool) -> str:
-        from charset_normalizer import from_bytes
-
-        if _is_wide(chunk):
-            choices = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
-            end = chunk.rfind(b"\n", 0, SAMPLE)
-            sample = chunk[: (end if end > 0 else min(len(chunk), SAMPLE)) // 2 * 2]
-            tolerance = 0.2 if chunk[:2] not in (b"\xff\xfe", b"\xfe\xff") else 100.0
-        else:
-            choices, tolerance = ["utf_8", "cp1252"], 100.0
-            # Only what is not ASCII tells these apart, and a chunk may end within a character.
-            words = re.finditer(rb"[\x80-\xff]+(?=[\0-\x7f])", chunk + b"\n" * is_last)
-            sample = b" ".join(word[0] for word, _ in zip(words, range(500), strict=False))
-        matches = from_bytes(sample, cp_isolation=choices, threshold=tolerance)
-        fitting = [name for match in matches for name in match.could_be_from_charset]
-        if not set(fitting) & set(choices):
-            raise UnicodeError
-        return "utf_8" if "utf_8" in fitting else fitting[0]
 
     def blocks(self, size: int) -> Iterator[bytes]:
         """Yield UTF-8 text in whole lines, each ended by a line feed whatever ended it before."""
@@ -157,15 +140,20 @@ class Stream:
         return line
 
 
-def _to_line_end(file: BinaryIO, size: int) -> int:
-    """Stretch a read to the end of its line, which saves copying the chunk to cut it there."""
-    start = file.tell()
-    file.seek(start + size)
-    size += len(file.readline(SAMPLE))
-    file.seek(start)
-    return size
+def _narrow_encoding(chunk: bytes) -> str:
+    """Tell UTF-8 from Windows-1252 by the first bytes that are not ASCII."""
+    from charset_normalizer import from_bytes
 
-
-def _is_wide(chunk: bytes) -> bool:
-    """Tell whether zero bytes are as common as in UTF-16, which pads each digit with one."""
-    return chunk.count(b"\0", 0, SAMPLE) > min(len(chunk), SAMPLE) // 50
+    sample = next(re.finditer(rb"[\x80-\xff]+(.{0,200}[\0-\x7f])?", chunk))[0]
+    # Labels are not prose, so only whether they decode may count, not how natural they look.
+    found = from_bytes(
+        sample,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=["utf_8", "cp1252"],
+        preemptive_behaviour=False,
+    ).best()
+    if found is None:
+        raise UnicodeError
+    return found.encoding
