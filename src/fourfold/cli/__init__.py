@@ -13,11 +13,12 @@ from typing import NoReturn
 from fourfold.errors import InputError, worded_as_flags
 
 BAD_INPUT, FAULT, INTERRUPTED, CLOSED_PIPE = 2, 3, 130, 141
-_M_ARENA_MAX = -8
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command, and turn whatever goes wrong into one line and an exit status."""
+    from fourfold.cli.memory import NO_MEMORY, guard_process, is_exhausted
+
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -25,37 +26,23 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         # Imports make many objects and no garbage, and nothing needs collecting at the exit.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
-        _spare_address_space()
+        guard_process()
     try:
         sys.exit(_run(sys.argv[1:] if arguments is None else list(arguments)))
     except InputError as error:
-        _fail(BAD_INPUT, str(error))
+        # A reader that could not start its threads looks like one that met a damaged file.
+        _fail(BAD_INPUT, NO_MEMORY if error.__cause__ and is_exhausted() else str(error))
     except KeyboardInterrupt:
         _fail(INTERRUPTED, "interrupted.")
-    except MemoryError:
-        _fail(BAD_INPUT, "there is not enough memory for this input. Ask for less, or free some.")
     except Exception as error:
+        if isinstance(error, MemoryError) or is_exhausted():
+            _fail(BAD_INPUT, NO_MEMORY)
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
             _fail(BAD_INPUT, "there is no space left on the device. Free some.")
         if os.environ.get("FOURFOLD_DEBUG"):
             traceback.print_exc()
         problem = f"{type(error).__name__}: {error}"
         _fail(FAULT, f"a fault in Fourfold ({problem}). Set FOURFOLD_DEBUG=1 to see where.")
-
-
-def _spare_address_space() -> None:
-    """Under ``ulimit -v``, keep idle threads from reserving it all, which aborts Polars."""
-    if sys.platform != "linux":
-        return
-    import resource
-
-    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
-        import ctypes
-
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        os.environ.setdefault("_RJEM_MALLOC_CONF", "background_thread:false")
-        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-            mallopt(_M_ARENA_MAX, 1)
 
 
 def _run(arguments: list[str]) -> int:
