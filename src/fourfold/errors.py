@@ -76,7 +76,20 @@ def label_option(label: object) -> str:
     ...     label_option(">50K")
     "--pos-label '>50K'"
     """
-    return option("pos_label", shlex.quote(str(label)) if _as_flags.get() else label)
+    return option("pos_label", shell_word(str(label)) if _as_flags.get() else label)
+
+
+def shell_word(text: str) -> str:
+    r"""Quote text for a shell, with control codes spelled out.
+
+    >>> print(shell_word("a b"), shell_word("a\x1b'b"))
+    'a b' $'a\033\047b'
+    """
+    if text.isprintable():
+        return shlex.quote(text)
+    data = text.encode(errors="surrogateescape")
+    spelled = (chr(x) if 32 <= x < 127 and chr(x) not in "\\'" else f"\\{x:03o}" for x in data)
+    return f"$'{''.join(spelled)}'"
 
 
 def quoted(value: object) -> str:

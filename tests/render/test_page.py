@@ -4,6 +4,8 @@ import html
 import json
 import re
 import shlex
+import subprocess
+import sys
 
 import numpy as np
 import polars as pl
@@ -160,6 +162,18 @@ def test_the_quoted_command_repeats_the_report_and_names_no_folder(run, folder, 
     quoted = shlex.split(element(text, 'pre id="command"').replace("\\\n", ""))
     again = run(*quoted[1:], "--format", "json")[1]
     assert json.loads(again)["metrics"] == json.loads(printed)["metrics"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs Bash, and any byte in a name")
+@pytest.mark.parametrize("name", ["\x1b[31m\a'é\\.csv", "a\nb\u202e\udcff.csv"])
+def test_control_codes_in_a_file_name_are_spelled_out(run, folder, name):
+    path = (folder / "old" / "my preds.csv").rename(folder / name)
+    assert run("report", path, "--html", folder / "out.html")[0] == 0
+    text = own_part(folder / "out.html")
+    assert not set(text) & set("\x1b\a\u202e")
+    line = element(text, 'pre id="command"').replace("fourfold report", "cat")
+    shell = subprocess.run(["bash", "-c", line], cwd=folder, capture_output=True)
+    assert shell.stdout == path.read_bytes()
 
 
 def test_the_quoted_call_repeats_the_report(page, folder, rows, monkeypatch):

@@ -32,12 +32,18 @@ def _environment() -> "Environment":
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=_legible,
     )
     environment.globals["asset"] = lambda name: Markup(_asset(name))
     environment.globals["version"] = version("fourfold")
     environment.filters["data"] = lambda value: Markup(_script_data(value))
     environment.filters["short"] = lambda text: shortened(printable(str(text)), _LONGEST_CELL)
     return environment
+
+
+def _legible(value: Any) -> Any:
+    """Spell out control codes in any text. Markup, a subclass of `str`, is the page's own."""
+    return "\n".join(map(printable, value.split("\n"))) if type(value) is str else value
 
 
 def _asset(name: str) -> str:

@@ -2,14 +2,13 @@
 
 import os
 import re
-import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from fourfold.errors import Note, option, worded_as_flags
+from fourfold.errors import Note, option, shell_word, worded_as_flags
 from fourfold.result import Result
 
 _FUNCTIONS = {"counts": "from_counts", "threshold": "tune_threshold"}
@@ -58,7 +57,7 @@ def shell_command(
 ) -> str:
     """Spell a command line, to be run in the folder of its files. None is standard input."""
     shorten = shortener(filter(None, [*files, *truth]))
-    words = [shlex.quote(shorten(str(path or "-"))) for path in files]
+    words = [shell_word(shorten(str(path or "-"))) for path in files]
     if len(" ".join(words)) > _LONGEST_ARGUMENT:
         words = [words[0], "..."]
     if truth:
@@ -67,7 +66,7 @@ def shell_command(
     with worded_as_flags():
         for keyword, value in flags.items():
             for item in value if isinstance(value, list | tuple) else [value]:
-                words.append(option(keyword, item is True or shlex.quote(str(item))))
+                words.append(option(keyword, item is True or shell_word(str(item))))
     return _wrapped(f"fourfold {name}", words, " \\\n    ")
 
 
