@@ -10,7 +10,7 @@ from fourfold.kernels.threads import in_parallel, spans
 from fourfold.result import Table
 
 _SAMPLE = 20_000
-_BLOCK = 1 << 16
+_BLOCK, _MOST_BLOCKS = 1 << 18, 1 << 10
 
 
 def residual_grid(rows: Rows, unit: float) -> Table:
@@ -25,14 +25,12 @@ def residual_grid(rows: Rows, unit: float) -> Table:
     ranges = np.r_[across[[0, -1]], up[[0, -1]]]
 
     def count(part: slice) -> Array:
-        share, table = rows.take(part), np.zeros((up.size + 1, across.size - 1))
-        for small in spans(len(share), _BLOCK, most=1 << 30):
-            block = share.take(small)
-            truth, prediction = map(np.ascontiguousarray, (block.actual, block.predicted))
-            count_residuals(truth, prediction, block.weight, ranges, table)
+        block, table = rows.take(part), np.zeros((up.size + 1, across.size - 1))
+        truth, prediction = map(np.ascontiguousarray, (block.actual, block.predicted))
+        count_residuals(truth, prediction, block.weight, ranges, table)
         return table
 
-    total = np.sum(in_parallel(count, spans(len(rows))), axis=0)
+    total = np.sum(in_parallel(count, spans(len(rows), _BLOCK, most=_MOST_BLOCKS)), axis=0)
     cells, sums, sizes = total[:-2], total[-2], total[-1]
     weight = cells.sum(axis=0)
     mean = sums / np.where((sizes >= FEWEST_ROWS) & (weight > 0), weight, np.nan)
@@ -40,6 +38,5 @@ def residual_grid(rows: Rows, unit: float) -> Table:
 
 
 def _edges(values: Array, most: int) -> Array:
-    low = np.quantile(values, 0.0005, method="lower")
-    high = np.quantile(values, 0.9995, method="higher")
-    return round_edges(float(low), float(high), most)
+    ordered, beyond = np.sort(values), (values.size - 1) // 2000
+    return round_edges(float(ordered[beyond]), float(ordered[-1 - beyond]), most)
