@@ -4,13 +4,15 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import fourfold as ff
-from benchmarks.data import scored
+from benchmarks.data import class_probabilities, classified, generator, quantities, scored
 from benchmarks.registry import case
 
 SHARD = 10_000_000
@@ -115,3 +117,59 @@ def training_loop():
         return [metric.compute() for metric in metrics]
 
     return {"fourfold": ours, "torchmetrics": theirs}
+
+
+def keywords(output, columns, **more):
+    return dict(zip(("y_true", output), columns, strict=True), **more)
+
+
+WORK = {
+    "roc_auc": lambda n: keywords("y_score", scored(n)),
+    "roc_auc, weights": lambda n: keywords(
+        "y_score", scored(n), sample_weight=generator().uniform(0.5, 2, n)
+    ),
+    "roc_auc, 20 slices": lambda n: keywords("y_score", scored(n), by=np.arange(n) % 20),
+    "roc_auc, 10k slices": lambda n: keywords("y_score", scored(n), by=np.arange(n) % 10_000),
+    "roc_auc, 10 classes": lambda n: keywords("y_score", class_probabilities(n, 10)),
+    "f1_macro, 1,000 classes": lambda n: keywords("y_pred", classified(n, 1000)),
+    "mse": lambda n: keywords("y_pred", quantities(n)),
+}
+
+
+def accumulated(settings, columns, size):
+    accumulator = ff.Accumulator(**settings)
+    for at in range(0, len(columns["y_true"]), size):
+        accumulator.update(**{name: values[at : at + size] for name, values in columns.items()})
+    return accumulator
+
+
+def in_batches(name, size):
+    columns = WORK[name](1_000_000)
+    settings = {"metrics": [name.partition(",")[0]], "interval": None}
+    return {
+        "fourfold": lambda: accumulated(settings, columns, size).report(),
+        "evaluate": partial(ff.evaluate, **columns, **settings),
+    }
+
+
+for name in WORK:
+    for size in (4096, 100_000):
+        case(f"{name}, 1M rows in batches of {size:,}")(partial(in_batches, name, size))
+
+
+@case("100 shards of 10k scores: merge, save and load")
+def shards():
+    columns = WORK["roc_auc"](1_000_000)
+    parts = [
+        accumulated({}, {k: x[at::100] for k, x in columns.items()}, 10_000) for at in range(100)
+    ]
+    whole, times = ff.Accumulator(), [time.perf_counter()]
+    with tempfile.TemporaryDirectory(prefix="fourfold-scale-") as folder:
+        for step in (
+            lambda: [whole.merge(part) for part in parts],
+            partial(whole.save, path := Path(folder, "state")),
+            partial(ff.Accumulator.load, path),
+        ):
+            step()
+            times.append(time.perf_counter())
+    return "; ".join(f"{seconds * 1e3:.0f} ms" for seconds in np.diff(times))

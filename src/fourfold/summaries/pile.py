@@ -18,7 +18,7 @@ from fourfold.summaries.ranking import Ranking
 RANGE = 1 << 20
 """Scores in a range: enough to keep every thread busy, few enough to take little memory."""
 _FIRST_TIDYING = 1 << 17
-_PROBE = 1 << 14
+_PROBE = 1 << 12
 COLUMNS = ("truth", "prediction", "score", "weight", "frequency", "group", "cost_fp", "cost_fn")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from fourfold.jobs.batches.score_matrix import ScoreMatrix
 from fourfold.summaries.base import quotient
 from fourfold.summaries.building import Need, Pooled, Stacked
 from fourfold.summaries.pile import Pile, end_to_end
-from fourfold.summaries.ranges import Walk
+from fourfold.summaries.ranges import Walk, walk_pile
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.sweep import Kept, Sweep
 
@@ -32,6 +33,18 @@ class Ranks:
     pile: Callable[[Place], Pile] | None = None
     """Gives a pile, if they are on this machine."""
     matrix: ScoreMatrix | None = None
+
+    @classmethod
+    def of_piles(cls, piles: dict[Place, Pile], plan: Plan, slices: int) -> "Ranks":
+        """Rank piles that are on this machine."""
+        totals = {place: x.totals(plan.groups_in(place, slices)) for place, x in piles.items()}
+        return cls(totals, partial(_walk_here, piles.__getitem__), piles.__getitem__)
+
+    @classmethod
+    def of_matrix(cls, matrix: ScoreMatrix, plan: Plan) -> "Ranks":
+        """Rank held rows, making each column's pile only while it is needed."""
+        totals = {place: matrix.totals(place) for place in plan.piles}
+        return cls(totals, partial(_walk_here, matrix.pile), matrix.pile, matrix)
 
     def summaries(self, plan: Plan, sliced: bool) -> list[dict[Need, Any]]:
         """Give the summaries of all rows and, if there are slices, of those."""
@@ -71,6 +84,12 @@ class Ranks:
             return parts[0] if need.layout == "whole" else Pooled(parts[0])
         stacked = Stacked(parts, need.layout == "balanced")
         return self.matrix.with_variance(need, stacked, sliced) if self.matrix else stacked
+
+
+def _walk_here(
+    pile: Callable[[Place], Pile], walks: dict[Place, list[Walk]]
+) -> dict[Place, list[list[Any]]]:
+    return {place: walk_pile(pile(place), some) for place, some in walks.items()}
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from fourfold.errors import InputError, Note, counted
 from fourfold.inputs.batch import predicted_from
-from fourfold.inputs.labels import in_order
+from fourfold.inputs.labels import in_order, is_whole
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.slices import Slices
 from fourfold.jobs import baselines, curves
@@ -17,7 +17,7 @@ from fourfold.jobs.assembly import assemble
 from fourfold.jobs.batches.auc_bounds import add_auc_bounds
 from fourfold.jobs.batches.held_rows import joined
 from fourfold.jobs.batches.kept_scores import KeptScores, Ranks
-from fourfold.jobs.batches.plan import Place, Plan, pose_facts, refuse_scores_as_quantities
+from fourfold.jobs.batches.plan import Plan, pose_facts, refuse_scores_as_quantities
 from fourfold.jobs.batches.score_matrix import ScoreMatrix
 from fourfold.jobs.batches.state import State
 from fourfold.jobs.batches.summarised import JOINT, TRIVIAL, Summarised
@@ -31,63 +31,56 @@ from fourfold.summaries.base import quotient
 from fourfold.summaries.building import Builder, Need
 from fourfold.summaries.joint import JointlyStacked
 from fourfold.summaries.pile import Pile, end_to_end
-from fourfold.summaries.ranges import Walk, walk_pile
 from fourfold.uncertainty.estimates import Evidence, value_of
 
 MOST_JOINED = 1 << 23
 """Up to so many labels and scores, rows that were held are measured as if they had come at once."""
-_MOST_TESTED = 1 << 21
+# Testing slices takes about 130 bytes a row.
+_MOST_REBUILT = 1 << 21
 
 
 def report_on(state: State, notes: Sequence[Note] = ()) -> Result:
-    """Measure rows that are all on this machine."""
-    problem = problem_of(state, notes)
-    facts, tally = state.facts, state.tally
+    """Measure rows that are all on this machine: as `evaluate` does, if they are at hand."""
+    problem, facts, tally = problem_of(state, notes), state.facts, state.tally
     assert facts
     if _has_every_row(problem, tally):
         piece = joined(tally.held)
         rows = piece.decided(facts.survey, problem.task, problem.settings, problem.predicts)
         return _report_on_rows(problem, facts, tally.keys, rows, piece.unit)
     plan, tally = Plan.of(problem, facts.survey), tally.with_slices(ordered_keys(tally.keys))
-    pile: Callable[[Place], Pile]
-    matrix = None
     if plan.wants_rows and tally.held:
-        matrix, tally = ScoreMatrix(tally, plan), tally.summarised(replace(plan, ranked=()))
-        pile, totals = matrix.pile, {place: matrix.totals(place) for place in plan.piles}
-    else:
-        tally = tally.summarised(plan, baselines=True)
-        if tally.folded and (rebuilt := _rows_from_scores(problem, plan, tally.folded)):
-            result = _report_on_rows(problem, facts, tally.keys, rebuilt, tally.folded.unit)
-            result.kept = {"model": _kept(problem, facts, lambda _: Pile((rebuilt,)))}
-            return result
-        piles, groups = tally.folded.piles if tally.folded else {}, len(tally.keys) or 1
-        pile = piles.__getitem__
-        totals = {place: x.totals(plan.groups_in(place, groups)) for place, x in piles.items()}
-
-    def walker(walks: dict[Place, list[Walk]]) -> dict[Place, list[list[Any]]]:
-        return {place: walk_pile(pile(place), some) for place, some in walks.items()}
-
-    return report_on_summaries(problem, facts, tally, Ranks(totals, walker, pile, matrix))
+        ranks = Ranks.of_matrix(ScoreMatrix(tally, plan), plan)
+        return report_on_summaries(
+            problem, facts, tally.summarised(replace(plan, ranked=())), ranks
+        )
+    tally = tally.summarised(plan, baselines=True)
+    ranks = Ranks.of_piles(tally.folded.piles if tally.folded else {}, plan, len(tally.keys) or 1)
+    if tally.folded and (rebuilt := _rows_from_scores(problem, plan, tally.folded)):
+        result = _report_on_rows(problem, facts, tally.keys, rebuilt, tally.folded.unit)
+        # Unlike the rebuilt rows, this does not pass the counts of repeats off as the user's.
+        result.kept = {"model": _kept(problem, facts, ranks.columns(plan))}
+        return result
+    return report_on_summaries(problem, facts, tally, ranks)
 
 
 def _has_every_row(problem: Problem, tally: Tally) -> bool:
     if tally.folded or not tally.held or problem.settings.resolution:
         return False
-    if tally.keys and tally.only_labels and any(_merges_weights(x.rows) for x in tally.held):
+    if tally.keys and any(_merges_weights(piece.rows) for piece in tally.held):
         return False
     return len(tally.held) == 1 or tally.cells <= MOST_JOINED or tally.only_labels
 
 
 def _merges_weights(rows: Rows) -> bool:
-    """Tell whether a row may stand for several of unequal weight, which no test can deal out."""
-    return rows.sampled and rows.frequency is not None
+    """Tell whether a row stands for several of unequal weight, which no test can deal out."""
+    return rows.sampled and rows.frequency is not None and not is_whole(rows.frequency)
 
 
 def _rows_from_scores(problem: Problem, plan: Plan, folded: Summarised) -> Rows | None:
     """Rebuild binary rows for tests and resamples, if their scores say all that there is to say."""
     task, pile = problem.task, folded.piles.get(("whole", 0))
     resampled = any(m.metric.interval == "bootstrap" for m in problem.measures)
-    if not (pile and plan.detail and (folded.groups > 1 or resampled)) or pile.size > _MOST_TESTED:
+    if not (pile and plan.detail and (folded.groups > 1 or resampled)) or pile.size > _MOST_REBUILT:
         return None
     own_labels = task.predictions and task.threshold is None
     if own_labels or plan.steps or problem.cost_columns or any(map(_merges_weights, pile.chunks)):

@@ -104,7 +104,7 @@ def _holds_scores(tally: Tally, plan: Plan, for_storage: bool) -> bool:
     if plan.wants_rows:
         return True
     if tally.folded:
-        return not for_storage and tally.cells < FEW
+        return not for_storage and tally.cells < min(FEW * len(plan.piles), MOST_HELD)
     if for_storage and tally.cells > _WORTH_COUNTING:
         scores = np.concatenate([piece.rows.score.ravel() for piece in tally.held])
         scores.sort()

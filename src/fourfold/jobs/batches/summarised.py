@@ -9,6 +9,7 @@ from fourfold.errors import InputError, listed, option
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.jobs.batches.plan import Plan, right_answers
+from fourfold.kernels.threads import in_parallel
 from fourfold.summaries.building import Builder, Need, Stacked
 from fourfold.summaries.confusion import Confusion
 from fourfold.summaries.joint import Joint
@@ -42,7 +43,7 @@ class Summarised:
     def build(cls, plan: Plan, rows: Rows, unit: float, baselines: bool) -> "Summarised":
         """Summarise rows. `baselines` last only until other rows, with another mean, join them."""
         whole = _summaries(plan, rows.unsliced(), plan.summed, MOST_JOINT_COLUMNS)
-        if baselines and plan.task.kind == "regression":
+        if baselines:
             whole |= _of_the_mean(plan, rows.unsliced(), whole["moments"].view().mean_truth[0])
         sliced = {}
         if rows.group is not None:
@@ -50,7 +51,8 @@ class Summarised:
             sliced = _summaries(plan, rows, needs, MOST_JOINT_COLUMNS_IN_SLICES)
         if plan.steps and plan.ranked:
             rows = rows.but(score=rounded_down(rows.score, plan.steps))
-        piles = {place: Pile.build(to_rank(rows, *place)) for place in plan.piles}
+        built = in_parallel(lambda place: Pile.build(to_rank(rows, *place)), plan.piles)
+        piles = dict(zip(plan.piles, built, strict=True))
         return cls(plan.meaning, plan.task.classes, unit, rows.groups, whole, sliced, piles)
 
     def check(self, plan: Plan) -> None:

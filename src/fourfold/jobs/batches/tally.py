@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ class Tally:
     @classmethod
     def of(cls, batches: Sequence[Intake]) -> "Tally":
         """Hold some batches as one piece."""
-        places = _numbered(key for batch in batches for key in batch.keys)
+        places = _numbered(chain.from_iterable(batch.keys for batch in batches))
         renumber = places and (len(batches) > 1 or len(places) < len(batches[0].keys))
         pieces = [
             x.piece.regrouped(_places(places, x.keys)) if renumber else x.piece
@@ -62,8 +62,12 @@ class Tally:
         """Give the tally of both sets of rows, whose summaries must have the same meaning."""
         if not (self.rows or self.dropped or self.keys):
             return other
-        keys = self.keys if self.keys == other.keys else tuple(_numbered(self.keys + other.keys))
-        mine, theirs = self.with_slices(keys), other.with_slices(keys)
+        mine, theirs, keys = self, other, self.keys
+        if keys != other.keys:
+            places = _numbered(keys + other.keys)
+            keys = tuple(places)
+            mine = self._moved(np.arange(len(self.keys), dtype=np.int32), keys)
+            theirs = other._moved(_places(places, other.keys), keys)
         folded = mine.folded or theirs.folded
         if mine.folded and theirs.folded:
             folded = mine.folded.merge(theirs.folded)
@@ -75,9 +79,10 @@ class Tally:
 
     def with_slices(self, keys: tuple[Key, ...]) -> "Tally":
         """Number the slices as in `keys`, which has at least these."""
-        if keys == self.keys:
-            return self
-        owner, sizes = _places(_numbered(keys), self.keys), np.zeros(len(keys))
+        return self if keys == self.keys else self._moved(_places(_numbered(keys), self.keys), keys)
+
+    def _moved(self, owner: Array, keys: tuple[Key, ...]) -> "Tally":
+        sizes = np.zeros(len(keys))
         sizes[owner] = self.sizes
         held = self.held
         if keys[: len(self.keys)] != self.keys:
@@ -95,9 +100,10 @@ class Tally:
     def summarised(self, plan: Plan, baselines: bool = False) -> "Tally":
         """Replace the held rows by summaries; with `baselines`, also of the trivial model."""
         folded, pieces = self.folded, self.held
-        if pieces and self.cells < 8 * SHORT:
+        baselines = baselines and folded is None and plan.task.kind == "regression"
+        # A baseline takes all rows at once, and piles are read faster in few long chunks.
+        if pieces and (baselines or (plan.ranked and pieces[0].cells < 4 * SHORT)):
             pieces = (joined(pieces),)
-        baselines = baselines and folded is None and len(pieces) == 1
         for piece in pieces:
             rows = piece.decided(plan.survey, plan.task, plan.settings, plan.predict)
             rows = rows.but(groups=len(self.keys) or 1)
@@ -111,4 +117,4 @@ def _numbered(keys: Any) -> dict[Key, int]:
 
 
 def _places(places: dict[Key, int], keys: Sequence[Key]) -> Array:
-    return np.array([places[key] for key in keys], np.int32)
+    return np.fromiter(map(places.__getitem__, keys), np.int32, len(keys))
