@@ -5,6 +5,6 @@ A batch is checked by itself (`intake`) and joins a `State`, which knows what al
 many; then it replaces them by the summaries that a `Plan` lists (`summarised`). `reporting`
 measures held rows just as `evaluate` does, and otherwise the summaries and the `kept_scores`.
 
-The ways in are `accumulator`, `tables` and `scanning` for files, `cluster` and `partitions` for
-Dask, and `merging` for states that `saving` wrote.
+The ways in are `accumulator`, `tables` and `scanning` for files, `partitions`, `cluster` and
+`workers` for Dask, and `merging` for states that `saving` wrote.
 """

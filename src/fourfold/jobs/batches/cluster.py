@@ -18,19 +18,13 @@ from fourfold.inputs.settings import Settings
 from fourfold.jobs.arguments import Arguments, Names, respelled
 from fourfold.jobs.batches.column_roles import Roles, roles_are_open
 from fourfold.jobs.batches.kept_scores import Ranks
-from fourfold.jobs.batches.partitions import (
-    DaskFrame,
-    Digest,
-    Work,
-    digest,
-    rows_of,
-    scores_frame,
-)
+from fourfold.jobs.batches.partitions import DaskFrame
 from fourfold.jobs.batches.plan import Place, Plan, refuse_what_needs_rows
 from fourfold.jobs.batches.reporting import ordered_keys, problem_of, report_on, report_on_summaries
 from fourfold.jobs.batches.state import State
 from fourfold.jobs.batches.tables import with_source
 from fourfold.jobs.batches.task_facts import refuse_mixed_types
+from fourfold.jobs.batches.workers import Digest, Work, digest, rows_of, scores_frame
 from fourfold.jobs.frames import Frame
 from fourfold.jobs.problem import family_asked, refuse_doubtful_scores
 from fourfold.result import Result

@@ -9,6 +9,7 @@ from dataclasses import fields, is_dataclass
 from decimal import Decimal
 from fractions import Fraction
 from math import isfinite
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, BinaryIO
 from uuid import UUID
@@ -63,14 +64,21 @@ _RECORDS: dict[str, type] = {
     "largest": Largest,
     "stacked": Stacked,
 }
-_SPELLED: dict[str, tuple[type, Any]] = {
-    "float": (float, float),
-    "datetime": (dt.datetime, dt.datetime.fromisoformat),
-    "date": (dt.date, dt.date.fromisoformat),
-    "time": (dt.time, dt.time.fromisoformat),
-    "decimal": (Decimal, Decimal),
-    "uuid": (UUID, UUID),
-    "fraction": (Fraction, Fraction),
+# Values that JSON cannot spell: their type, how each is written and how it is read.
+_SPELLED: dict[str, tuple[type, Any, Any]] = {
+    "float": (float, str, float),
+    "datetime": (dt.datetime, str, dt.datetime.fromisoformat),
+    "date": (dt.date, str, dt.date.fromisoformat),
+    "time": (dt.time, str, dt.time.fromisoformat),
+    "timedelta": (
+        dt.timedelta,
+        attrgetter("days", "seconds", "microseconds"),
+        lambda x: dt.timedelta(*x),
+    ),
+    "decimal": (Decimal, str, Decimal),
+    "fraction": (Fraction, str, Fraction),
+    "uuid": (UUID, str, UUID),
+    "bytes": (bytes, bytes.hex, bytes.fromhex),
 }
 _NAMES = {kind: name for name, kind in _RECORDS.items()}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ArithmeticError, RuntimeError, OSError)
@@ -134,13 +142,9 @@ def _encoded(value: Any, arrays: dict[int, tuple[str, Array]]) -> Any:
         return _encoded(value.item(), arrays)
     if value is None or isinstance(value, str | int) or (type(value) is float and isfinite(value)):
         return value
-    for tag, (kind, _) in _SPELLED.items():
+    for tag, (kind, spell, _) in _SPELLED.items():
         if isinstance(value, kind):
-            return {tag: str(value)}
-    if isinstance(value, dt.timedelta):
-        return {"timedelta": [value.days, value.seconds, value.microseconds]}
-    if isinstance(value, bytes):
-        return {"bytes": value.hex()}
+            return {tag: spell(value)}
     if library_of(value) == "pandas" and (spelled := _from_pandas(value)):
         return spelled
     raise InputError(
@@ -165,14 +169,10 @@ def _decoded(value: Any, archive: zipfile.ZipFile, arrays: dict[str, Array]) -> 
         return arrays[content]
     if tag == "pairs":
         return dict(_decoded(content, archive, arrays))
-    if tag == "timedelta":
-        return dt.timedelta(*content)
-    if tag == "bytes":
-        return bytes.fromhex(content)
     if tag in ("interval", "period"):
         return _for_pandas(tag, *content)
     if tag in _SPELLED:
-        return _SPELLED[tag][1](content)
+        return _SPELLED[tag][2](content)
     return _RECORDS[tag](**{x: _decoded(part, archive, arrays) for x, part in content.items()})
 
 

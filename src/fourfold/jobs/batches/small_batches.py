@@ -3,6 +3,7 @@
 Such batches are copied, and get the full reading together, which spreads its fixed cost.
 """
 
+from functools import partial
 from math import inf
 from sys import float_info
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from fourfold.inputs.columns import Column, column, extremes
 from fourfold.inputs.containers import Array, library_of, unpack
 from fourfold.inputs.given import Given
 from fourfold.inputs.labels import is_whole
+from fourfold.inputs.task import Scores
 from fourfold.jobs.batches.task_facts import Facts
 from fourfold.kernels.losses import gap_from_one
 
@@ -30,9 +32,9 @@ class _Numbers(NamedTuple):
     width: tuple[int, ...]
     low: float
     high: float
-    whole: bool
+    whole: bool = False
     """They are classes in floats, which lie among the known ones only if they have no fraction."""
-    sum_to_one: bool
+    sum_to_one: bool = False
 
     def copy(self, value: Any) -> Array | None:
         values = value
@@ -89,10 +91,22 @@ class Expected:
         prediction, score, by = (
             next(iter(some), None) for some in (given.predictions, given.scores, given.by)
         )
-        sources = (given.truth, prediction, score, given.sample_weight, by)
-        expected: list[_Numbers | _Words | None] = []
-        for value, source, harmless in zip(passed, sources, _harmless(facts), strict=True):
-            found = _describe(value, source, harmless) if source else None
+        survey, weight = facts.survey, given.sample_weight
+        sources = (given.truth, prediction, score, weight, by)
+        if survey.family == "regression":
+            sides: list[Any] = [partial(_numbers, "f", (-float_info.max, float_info.max))] * 2
+        else:
+            sides = [partial(_labels, known) for known in (survey.truth, survey.predicted)]
+        describers = (
+            *sides,
+            partial(_scores, survey.scores),
+            partial(_numbers, "f", (0, float_info.max)),
+            partial(_labels, None),
+        )
+        expected = []
+        for value, source, describe in zip(passed, sources, describers, strict=True):
+            plain = type(value) in (np.ndarray, list, tuple) or library_of(value) == "torch"
+            found = describe(value, source) if source and plain and source.values.size else None
             if source and not found:
                 return None
             expected.append(found)
@@ -120,55 +134,33 @@ class Expected:
         return Given(truth[0], prediction, score, next(iter(weight), None), by=by)
 
 
-class _Harmless(NamedTuple):
-    """What an argument may hold and yet bring nothing new."""
-
-    kinds: str
-    """NumPy's letters for its types."""
-    limits: Limits | None
-    classes: frozenset[Any] | None = None
-    sum_to_one: bool = False
+def _numbers(kinds: str, limits: Limits, value: Any, source: Column) -> _Numbers | None:
+    """Describe a column whose type is among `kinds`, which are NumPy's letters."""
+    if source.categories is not None or source.values.dtype.kind not in kinds:
+        return None
+    return _Numbers(source.name, type(value), source.values.dtype, np.shape(value)[1:], *limits)
 
 
-def _describe(value: Any, source: Column, harmless: _Harmless) -> _Numbers | _Words | None:
-    values, container = source.values, type(value)
-    plain = container in (np.ndarray, list, tuple)
-    if not (values.size and (plain or library_of(value) == "torch")):
+def _scores(known: Scores | None, value: Any, source: Column) -> _Numbers | None:
+    if not (known and known.in_unit_range):
+        return _numbers("f", (-inf, inf), value, source)
+    found = _numbers("f", (0, 1), value, source)
+    return found and found._replace(sum_to_one=known.width > 1 and known.sum_to_one)
+
+
+def _labels(known: tuple[Any, ...] | None, value: Any, source: Column) -> _Numbers | _Words | None:
+    """Describe the classes that are `known`, or with None the names of any slices."""
+    if source.values.ndim > 1:
         return None
-    if "U" in harmless.kinds and values.ndim > 1:
-        return None
-    kind = values.dtype.kind if source.categories is None else "U"
-    if kind not in harmless.kinds:
-        return None
-    if kind == "U":
-        words = _Words(source.name, container, harmless.classes)
+    if source.categories is not None or source.values.dtype.kind == "U":
+        words = _Words(source.name, type(value), None if known is None else frozenset(known))
         return None if words.copy(value) is None else words
-    if harmless.limits is None:
+    if known is None:
+        return _numbers("iub", (-inf, inf), value, source)
+    if not all(isinstance(label, int) and abs(label) < 2**53 for label in known):
         return None
-    width = tuple(np.shape(value)[1:])
-    whole = kind == "f" and harmless.classes is not None
-    limits, sum_to_one = harmless.limits, harmless.sum_to_one
-    return _Numbers(source.name, container, values.dtype, width, *limits, whole, sum_to_one)
-
-
-def _harmless(facts: Facts) -> tuple[_Harmless, ...]:
-    """Describe truth, predictions, scores, weights and slices."""
-    survey = facts.survey
-    qualifiers = _Harmless("f", (0, float_info.max)), _Harmless("iubU", (-inf, inf))
-    if survey.family == "regression":
-        finite = _Harmless("f", (-float_info.max, float_info.max))
-        return finite, finite, _Harmless("", None), *qualifiers
-    scores = _Harmless("f", (-inf, inf))
-    if survey.scores and survey.scores.in_unit_range:
-        scores = _Harmless("f", (0, 1), None, survey.scores.width > 1 and survey.scores.sum_to_one)
-    sides = (
-        _Harmless("iubfU", _unbroken(x), frozenset(x)) for x in (survey.truth, survey.predicted)
-    )
-    return *sides, scores, *qualifiers
-
-
-def _unbroken(labels: tuple[Any, ...]) -> Limits | None:
-    if not labels or not all(isinstance(label, int) and abs(label) < 2**53 for label in labels):
+    # Only without a gap is every whole number within the limits a known class.
+    if not known or max(known) - min(known) + 1 != len(known):
         return None
-    low, high = min(labels), max(labels)
-    return (low, high) if high - low + 1 == len(labels) else None
+    found = _numbers("iubf", (min(known), max(known)), value, source)
+    return found and found._replace(whole=found.dtype.kind == "f")
