@@ -175,6 +175,14 @@ def test_labels_stay_text(run):
     assert "'=1+1" in [row["class"] for row in rows]
 
 
+def test_a_long_table_has_the_same_numbers_in_csv_and_json(run):
+    text = "y,score\n" + "".join(f"{int(n % 3 == 0)},{0.99**n}\n" for n in range(1500))
+    expected = run("report x.csv --table thresholds --format json", text).table("thresholds")
+    rows = csv.DictReader(io.StringIO(run("report x.csv --table thresholds --format csv").out))
+    read = [{name: None if x in ("", "inf") else float(x) for name, x in r.items()} for r in rows]
+    assert len(read) >= 1500 and read == expected
+
+
 def launch(*words, code="", **more):
     script = f"import atexit, sys\n{code}\nfrom fourfold.cli import main\nmain()"
     return subprocess.run(

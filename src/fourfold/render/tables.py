@@ -13,6 +13,7 @@ from fourfold.result import Table
 if TYPE_CHECKING:
     import polars as pl
 
+_LONG = 1000
 _FORMULA = re.compile(r"\s*[=+@-]")
 _NUMBER = re.compile(r"[+-]?\d+\.?\d*")
 
@@ -38,6 +39,9 @@ def as_frame(table: Table) -> "pl.DataFrame":
 
 def as_csv(table: Table) -> str:
     """Give a table as CSV. Text that a spreadsheet would run as a formula gets an apostrophe."""
+    if all(map(_is_long_and_numeric, table.values())):
+        # Ten times as quick for a curve with a row for each score, but Polars is slow to load.
+        return as_frame(table).fill_nan(None).write_csv()
     out = io.StringIO()
     columns = [
         values.tolist() if hasattr(values, "tolist") else values for values in table.values()
@@ -46,6 +50,10 @@ def as_csv(table: Table) -> str:
     writer.writerow(map(_field, table))
     writer.writerows(map(_field, row) for row in zip(*columns, strict=True))
     return out.getvalue()
+
+
+def _is_long_and_numeric(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and values.dtype.kind in "fiu" and values.size > _LONG
 
 
 def _field(value: Any) -> Any:
