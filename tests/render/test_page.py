@@ -10,14 +10,14 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
+from plotly.offline import get_plotlyjs
 
 import fourfold as ff
 from fourfold.cli import main
-from fourfold.render.page.document import plotly_script
 
 
 def own_part(path):
-    return path.read_bytes().replace(plotly_script(), b"").decode()
+    return path.read_bytes().replace(get_plotlyjs().encode(), b"").decode()
 
 
 def element(text, pattern):

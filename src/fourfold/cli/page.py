@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from fourfold.cli.flags import Flag, Flags
+
+if TYPE_CHECKING:
+    from fourfold.files.writing import Content
 
 HTML: Flags = {
     "html": Flag(str, "Also write an interactive report, as one file.", "FILE"),
@@ -52,7 +55,7 @@ class Page:
     def _protected(self) -> list[Path]:
         return [*self.inputs, Path("/dev/stdin")]
 
-    def write(self, content: bytes) -> None:
+    def write(self, content: "Content") -> None:
         """Write the page."""
         from fourfold.files.writing import write_whole
 

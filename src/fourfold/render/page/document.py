@@ -1,10 +1,12 @@
 """Templates, styles and scripts, put together as one file."""
 
 import json
+import shutil
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from math import floor, log10
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
@@ -15,6 +17,10 @@ from fourfold.result import strict
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+Page = Callable[[BinaryIO], None]
+"""Writes a finished page to a file."""
+
+_LIBRARY, _PART = b"<!-- plotly.js -->", 1 << 18
 _DIGITS = 6
 _LONGEST_CELL = 120
 
@@ -55,9 +61,20 @@ def filled(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
 
 
-def plotly_script() -> bytes:
-    """Give plotly.js from the installed package."""
-    return (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
+def with_plotly(page: str) -> Page:
+    """Put plotly.js, from the installed package, in the place that a page has for it."""
+    before, place, after = page.encode(errors="replace").partition(_LIBRARY)
+
+    def write(file: BinaryIO) -> None:
+        file.write(before)
+        if place:
+            # Copied through: joining its five megabytes to the page takes as long as filling it.
+            file.write(b"<script>")
+            with (files("plotly") / "package_data" / "plotly.min.js").open("rb") as script:
+                shutil.copyfileobj(script, file, _PART)
+            file.write(b"</script>" + after)
+
+    return write
 
 
 def _script_data(value: Any) -> str:

@@ -10,7 +10,7 @@ from fourfold.render.figures import all_charts, drawn_from
 from fourfold.render.figures.chart import IN_THE_DARK, THEME, Chart
 from fourfold.render.layout import blocks, what_was_measured
 from fourfold.render.page import words
-from fourfold.render.page.document import filled, plotly_script
+from fourfold.render.page.document import Page, filled, with_plotly
 from fourfold.render.page.live import live_data
 from fourfold.render.page.origin import python_call, without_folders
 from fourfold.result import Drawn, Result
@@ -20,10 +20,9 @@ _KINDS = {"compare": "Model comparison", "threshold": "Threshold choice"}
 _LEADING = ("checks", "differences", "segments", "slices")
 _FOLLOWING = ("pr", "roc", "thresholds", "cost", "scores", "lift")
 _MOST_BLOCKS = 30
-_LIBRARY = b"<!-- plotly.js -->"
 
 
-def report_page(result: Result, paths: Sequence[Path], command: str | None = None) -> bytes:
+def report_page(result: Result, paths: Sequence[Path], command: str | None = None) -> Page:
     """Give the page. `paths` are the input files, and `command` repeats the report."""
     result = without_folders(result, paths)
     drawn = drawn_from(result)
@@ -72,16 +71,11 @@ def report_page(result: Result, paths: Sequence[Path], command: str | None = Non
     )
 
 
-def with_charts(template: str, charts: dict[str, Chart], **values: Any) -> bytes:
+def with_charts(template: str, charts: dict[str, Chart], **values: Any) -> Page:
     """Fill a template that draws charts."""
     specs = {name: {"data": one.data, "layout": one.layout} for name, one in charts.items()}
     drawing = {"charts": specs, "theme": THEME, "dark": IN_THE_DARK}
-    page = filled(template, charts=charts, drawing=drawing, **values).encode(errors="replace")
-    # Joined as bytes: decoding and escaping five megabytes would take longer than all the rest.
-    before, _, after = page.partition(_LIBRARY)
-    return b"".join(
-        [before, b"<script>", plotly_script(), b"</script>", after] if charts else [page]
-    )
+    return with_plotly(filled(template, charts=charts, drawing=drawing, **values))
 
 
 def _matrix(result: Result) -> dict[str, Any]:

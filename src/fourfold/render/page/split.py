@@ -7,6 +7,7 @@ from fourfold.errors import counted, figure
 from fourfold.fitting.splits import Split
 from fourfold.render.blocks import whole_grid
 from fourfold.render.figures.chart import Chart
+from fourfold.render.page.document import Page
 from fourfold.render.page.origin import shortener
 from fourfold.render.page.report import with_charts
 from fourfold.result import Result
@@ -14,7 +15,7 @@ from fourfold.result import Result
 _MOST_FEATURES, _MOST_LEAVES = 6, 100
 
 
-def split_page(result: Result, best: Split | None, paths: Sequence[Path], command: str) -> bytes:
+def split_page(result: Result, best: Split | None, paths: Sequence[Path], command: str) -> Page:
     """Give the page. `best` is the first split, with its curves."""
     curves = {key: c for key, c in ((best and best.curve) or {}).items() if c.rss.size}
     charts: dict[str, Chart] = {}
