@@ -45,10 +45,11 @@ def test_damage_names_its_line_even_in_columns_not_read(read, damage, problem):
         read(HEADER + ROWS + damage, ["y", "p"])
 
 
-def test_a_row_of_totals_is_refused_but_a_class_of_that_name_is_not(read):
+@pytest.mark.parametrize("end", ["", "\n", "\n\n"])
+def test_a_row_of_totals_is_refused_but_a_class_of_that_name_is_not(read, end):
     with pytest.raises(InputError, match=r"line 4 of .* totals"):
-        read("id,y,p\na,1,2\nb,3,4\nTotal,4,6\n\n", ["y", "p"])
-    assert read("y,p\ntotal,1\npartial,2\ntotal,3\n")["p"] == [1, 2, 3]
+        read("id,y,p\na,1,2\nb,3,4\nTotal,4,6" + end, ["y", "p"])
+    assert read("y,p\ntotal,1\npartial,2\ntotal,3" + end)["p"] == [1, 2, 3]
 
 
 def test_an_empty_cell_is_missing_and_its_row_stays(read):

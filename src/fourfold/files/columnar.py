@@ -20,13 +20,13 @@ class Columnar:
     def __init__(self, stream: Stream) -> None:
         # Held so that the copy of a pipe outlives the scan.
         self._stream = stream
-        content = stream.whole()
+        content = stream.content() if stream.compression else stream.path
         if stream.start.startswith(b"PAR1"):
             self._scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
         elif stream.start.startswith(b"ARROW1"):
             self._scan = pl.scan_ipc(content, glob=False, hive_partitioning=False)
         else:
-            content = content if isinstance(content, bytes) else content.read_bytes()
+            content = content if isinstance(content, bytes) else stream.content()
             # Cut between two batches, a stream would read as a shorter table.
             if not content.endswith(_END_OF_STREAM):
                 raise EOFError("the Arrow stream has no end marker")

@@ -66,7 +66,7 @@ class Delimited:
         self, places: dict[str, int], floats: Container[str] = ()
     ) -> Iterator[tuple[pl.DataFrame, bytes, int]]:
         """Yield the cells of each block, with the block and its position in the text."""
-        block, rest, offset = b"", b"", 0
+        last, rest, offset = b"", b"", 0
         for lines in self._stream.blocks(streams.BLOCK):
             block = rest + lines
             if offset < self._start:
@@ -80,12 +80,14 @@ class Delimited:
                 read or self._regular(block, places) or self._irregular(block, places, offset)
             )
             yield frame, block, offset
+            # A last line without a line feed comes as a block of its own.
+            last = (last if used < SAMPLE else b"") + block[:used]
             rest, offset = block[used:], offset + used
             if len(rest) > LONGEST_LINE:
                 raise self._stream.too_long(self._stream.line_at(offset))
         if rest:
             raise self._error(offset, 0, "opens a quote that is never closed. Is the file cut off?")
-        self._check_last_row(block, offset - len(block))
+        self._check_last_row(last, offset - len(last))
 
     def _regular(
         self, block: bytes, places: dict[str, int], floats: Container[int] = ()

@@ -130,9 +130,11 @@ class Document:
         try:
             document = _DECODER.decode(content.decode())
         except json.JSONDecodeError as error:
+            near = error.doc[max(error.pos - 10, 0) : error.pos + 20]
             raise InputError(
                 f"line {error.lineno:,} of {stream.name} is not valid JSON at character "
-                f"{error.colno:,} ({error.msg}). Mend it; the file may be cut off."
+                f"{error.colno:,}, near {quoted(near)} ({error.msg}). Mend it; the file may be "
+                "cut off."
             ) from None
         columns = self._columns(document)
         if len(lengths := {len(values) for _, values in columns}) > 1:

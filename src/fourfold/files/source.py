@@ -9,6 +9,7 @@ import polars as pl
 
 from fourfold.errors import InputError, listed, option, quoted
 from fourfold.files.cells import Typing
+from fourfold.files.columnar import Columnar
 from fourfold.files.paths import PathName, expand, shown
 from fourfold.files.streams import Stream
 from fourfold.files.table import Table
@@ -135,7 +136,7 @@ class Source:
         if settled != [typing.reading for typing in typings.values()]:
             raise Retyped
 
-    def expected_rows(self) -> int | None:
+    def expected_rows(self) -> int:
         """Count the rows where a file states them, and estimate them from its size elsewhere."""
         total = 0
         for file, table in self._tables:
@@ -147,8 +148,8 @@ class Source:
         """Estimate the values in some columns. Each item of a stored list is one."""
         file, table = self._tables[0]
         with _reading(file):
-            width = table.width(names) if hasattr(table, "width") else len(names)
-        return (self.expected_rows() or 0) * width
+            width = table.width(names) if isinstance(table, Columnar) else len(names)
+        return self.expected_rows() * width
 
     def locate(self, row: int) -> str:
         """Say where a row, counted from 0, stands: "line 19", "line 3 of b.csv" or "row 5"."""
@@ -207,8 +208,6 @@ def _open_table(stream: Stream, sheet: str | None) -> Table:
     if sheet is not None:
         raise InputError(f"{stream.name} is not a workbook. Leave out {option('sheet')}.")
     if start.startswith((b"PAR1\x15", b"ARROW1\0\0", b"\xff\xff\xff\xff")):
-        from fourfold.files.columnar import Columnar
-
         return Columnar(stream)
     for signature, kind in _OTHER_FORMATS.items():
         if start.startswith(signature):

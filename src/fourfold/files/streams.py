@@ -69,9 +69,9 @@ class Stream:
                     self.check_expansion(file.tell())
                 yield chunk
 
-    def whole(self) -> Path | bytes:
-        """Give the content to a reader that jumps about in it."""
-        return b"".join(self.chunks(BLOCK)) if self.compression else self.path
+    def content(self) -> bytes:
+        """Give all the expanded bytes at once."""
+        return b"".join(self.chunks(BLOCK))
 
     def expanded_size(self) -> int:
         """Estimate the size in bytes without expanding anything."""

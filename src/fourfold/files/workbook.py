@@ -29,9 +29,8 @@ class Workbook:
     decimal_mark: str | None = None
 
     def __init__(self, stream: Stream, sheet: str | None) -> None:
-        content = stream.whole()
         # From a path, the reader would go by the file's extension.
-        content = content if isinstance(content, bytes) else content.read_bytes()
+        content = stream.content()
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             _check_size(archive, stream)
         self._book = fastexcel.read_excel(content)
