@@ -8,6 +8,9 @@ from fourfold.catalog.definition import named, normalised, settings_of
 from fourfold.errors import figure
 from fourfold.jobs.counts import from_counts
 from fourfold.jobs.evaluate import evaluate
+from fourfold.render.phrases import (
+    meaning_of,
+)
 from fourfold.result import table_of
 from fourfold.summaries.confusion import Confusion
 
@@ -73,11 +76,9 @@ def explanation(name: str) -> dict[str, str]:
         if normalised(name) in (idea, *map(normalised, facts["other_names"].split(","))):
             return {"name": idea} | facts
     entry, average = find(name)
-    better = entry.better
-    direction = f"{better} is better" if isinstance(better, str) else f"{better} is ideal"
     return {
         "name": entry.name,
-        "meaning": entry.meaning + ("" if better is None else f" {direction.capitalize()}."),
+        "meaning": meaning_of(entry),
         "formula": entry.equation,
         "average": _AVERAGES[average] if average else "",
         "other_names": ", ".join(entry.aliases),

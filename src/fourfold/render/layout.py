@@ -8,6 +8,12 @@ import numpy as np
 
 from fourfold.errors import counted, listed, option, quoted
 from fourfold.render.blocks import WIDTH, Block, Grid, Paragraph, cell, printable, text_width
+from fourfold.render.phrases import (
+    binary_names,
+    class_name,
+    span_text,
+    value_text,
+)
 from fourfold.result import Result, Table, rows_of
 
 _TASKS = {
@@ -29,7 +35,7 @@ def blocks(result: Result) -> Iterator[Block]:
     if has("checks"):
         yield from _checks(result.table("checks"))
     if result.job == "threshold":
-        yield Paragraph(tuning_sentence(result))
+        yield Paragraph(_tuning_sentence(result))
     if result.job == "compare":
         yield from _comparison(result)
     else:
@@ -91,7 +97,7 @@ def what_was_measured(result: Result) -> str:
     return f"{_TASKS[result.task]} on {rows}." + (f" {details}." if facts else "")
 
 
-def tuning_sentence(result: Result) -> str:
+def _tuning_sentence(result: Result) -> str:
     """Say which threshold was chosen, and how much it varies."""
     settings, cuts = result.settings, result.table("folds")["threshold"]
     most = "maximize" in settings
@@ -108,7 +114,7 @@ def tuning_sentence(result: Result) -> str:
     )
 
 
-def verdict_sentences(result: Result) -> list[str]:
+def _verdict_sentences(result: Result) -> list[str]:
     """Say how each model compares with the reference on the first metric."""
     first, sentences = next(iter(result.metrics)), []
     for row in rows_of(result.table("comparisons")):
@@ -121,20 +127,12 @@ def verdict_sentences(result: Result) -> list[str]:
     return sentences
 
 
-def _span(low: float, high: float) -> str:
-    return "-" if isnan(low) else f"{cell(low)} to {cell(high)}"
-
-
 def _interval_title(result: Result) -> list[str]:
     return (
         [f"{result.settings['confidence'] * 100:g}% interval"]
         if "confidence" in result.settings
         else []
     )
-
-
-def _label(label: Any) -> str:
-    return "other" if label is None else str(label)
 
 
 def _confusion(result: Result) -> Block:
@@ -150,9 +148,9 @@ def _confusion(result: Result) -> Block:
         if not len(mistakes["count"]):
             return Paragraph("No class was mistaken for another.")
         return _values("Most frequent confusions", mistakes, names=2)
-    names = heads = list(map(_label, labels))
+    names = heads = list(map(class_name, labels))
     if result.task == "binary":
-        names = heads = ["positive", "negative"] if result.job == "counts" else names[::-1]
+        names = heads = binary_names(result)
         (tn, fp), (fn, tp) = counts
         counts = [[f"TP {tp}", f"FN {fn}"], [f"FP {fp}", f"TN {tn}"]]
     elif _matrix_width(names, counts) > WIDTH:
@@ -177,8 +175,8 @@ def _metrics(result: Result) -> Iterator[Block]:
     lines = [
         [
             row["metric"],
-            "undefined" if isnan(row["value"]) else cell(row["value"]),
-            *(_span(row["low"], row["high"]) for _ in interval),
+            value_text(row["value"]),
+            *(span_text(row["low"], row["high"]) for _ in interval),
             *(cell(row[name]) for name in extra),
             *([row["method"] or ""] if method else []),
         ]
@@ -209,7 +207,7 @@ def _values(
     size = len(table[columns[0]])
     shown = (range(size) if order is None else order)[:_MOST_ROWS]
     rows = [
-        [(_label if at < names else cell)(table[name][row]) for at, name in enumerate(columns)]
+        [(class_name if at < names else cell)(table[name][row]) for at, name in enumerate(columns)]
         for row in shown
     ]
     title += f" ({len(rows)} of {size:,})" if len(rows) < size else ""
@@ -241,7 +239,7 @@ def _slices(result: Result) -> Iterator[Block]:
         ends = zip(
             table[f"{lead}_low"][:_MOST_ROWS], table[f"{lead}_high"][:_MOST_ROWS], strict=True
         )
-        table[title] = [_span(*pair) for pair in ends]
+        table[title] = [span_text(*pair) for pair in ends]
         columns.append(title)
     yield _values("Slices, worst first", table, [*columns, *others[:1], "flagged"])
     spread = rows_of(result.table("spread"))[0]
@@ -262,7 +260,7 @@ def _segments(table: Table) -> Iterator[Block]:
     for row in rows_of(table):
         yield Paragraph(
             f"{row['segment']}. On {counted(row['rows'], 'held-out row')}, {row['metric']} is "
-            f"{cell(row['loss'])} ({_span(row['low'], row['high'])}), against "
+            f"{cell(row['loss'])} ({span_text(row['low'], row['high'])}), against "
             f"{cell(row['elsewhere'])} elsewhere.",
             "Worse where",
         )
@@ -281,7 +279,7 @@ def _comparison(result: Result) -> Iterator[Block]:
                 row["metric"],
                 *(cell(_brief(values[name, row["metric"]])) for name in (reference, model)),
                 cell(_brief(row["difference"])),
-                *(_span(_brief(row["low"]), _brief(row["high"])) for _ in interval),
+                *(span_text(_brief(row["low"]), _brief(row["high"])) for _ in interval),
                 "<0.001" if row["p_adjusted"] < 0.001 else cell(row["p_adjusted"]),
                 row["verdict"],
             ]
@@ -293,7 +291,7 @@ def _comparison(result: Result) -> Iterator[Block]:
         untested = [row for row in comparisons if row["model"] == model and row["reason"]]
         if untested and interval:
             yield Paragraph(" ".join(f"{row['metric']}: {row['reason']}." for row in untested))
-    yield Paragraph(" ".join(verdict_sentences(result)), "Verdict")
+    yield Paragraph(" ".join(_verdict_sentences(result)), "Verdict")
 
 
 def _brief(value: float) -> float:

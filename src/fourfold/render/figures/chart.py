@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fourfold.render.blocks import printable
+from fourfold.render.phrases import (
+    class_name,
+)
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -105,7 +108,7 @@ def shortened(text: str, most: int) -> str:
 
 def label(value: Any) -> str:
     """Give a user's label for an axis or a legend."""
-    return as_typed(shortened("other" if value is None else str(value), _LONGEST_LABEL))
+    return as_typed(shortened(class_name(value), _LONGEST_LABEL))
 
 
 def axis(title: str, **more: Any) -> Spec:

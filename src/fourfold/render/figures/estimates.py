@@ -20,6 +20,10 @@ from fourfold.render.figures.chart import (
     upright,
     whiskers,
 )
+from fourfold.render.phrases import (
+    of_the_reference,
+    title_of,
+)
 from fourfold.result import Drawn, Result, Table
 
 _MOST_ROWS = 20
@@ -31,12 +35,6 @@ _LOOKS = {
     "worse than the rest": (ORANGE, "diamond"),
     "inconclusive": (MUTED, "circle"),
 }
-
-
-def title_of(name: str) -> str:
-    """Give a metric's name for people."""
-    entry, average = find(name)
-    return entry.title[0].upper() + entry.title[1:] + (f" ({average})" if average else "")
 
 
 def _dot_plot(
@@ -94,12 +92,8 @@ def classes(result: Result, drawn: Drawn) -> Chart | None:
     order = np.argsort(-values if find(metric)[0].better == "lower" else values, kind="stable")
     columns = [np.asarray(column)[order] for column in _with_ends(table, metric)]
     data, layout = _dot_plot([names[at] for at in order[:_MOST_ROWS]], columns, title_of(metric))
-    caption = "Worst first." + _of_all(len(names), "worst") + _of_the_reference(result)
+    caption = "Worst first." + _of_all(len(names), "worst") + of_the_reference(result)
     return Chart(f"{title_of(metric)} by {noun}", caption, data, layout)
-
-
-def _of_the_reference(result: Result) -> str:
-    return " This is the reference model." * (result.job == "compare")
 
 
 def differences(result: Result, drawn: Drawn) -> Chart | None:
@@ -164,5 +158,5 @@ def metrics(result: Result, drawn: Drawn) -> Chart:
     names, trivial, *columns = ([table[key][at] for at in rows[:_MOST_ROWS]] for key in keys)
     data, layout = _dot_plot(list(map(title_of, names)), columns, "", ["model"] * len(names))
     data.append(dots(trivial, list(range(len(names))), "Baseline", MUTED, "square", hoverinfo="x"))
-    caption = "Each estimate with its interval." + _of_the_reference(result)
+    caption = "Each estimate with its interval." + of_the_reference(result)
     return Chart("Metrics beside the baseline", caption, data, layout)

@@ -22,6 +22,10 @@ from fourfold.render.figures.chart import (
     outline,
     upright,
 )
+from fourfold.render.phrases import (
+    binary_names,
+    of_the_reference,
+)
 from fourfold.result import Drawn, Result, Table
 
 _MOST_CLASSES, _MOST_NAMED, _MOST_NUMBERED = 100, 25, 12
@@ -44,10 +48,10 @@ def confusion(result: Result, drawn: Drawn) -> Chart | None:
         across = down = [label(labels[at]) for at in worst]
     if result.task == "binary":
         counts, totals = counts[::-1, ::-1], totals[::-1]
-        across = down = ["positive", "negative"] if result.job == "counts" else down[::-1]
+        across = down = list(map(label, binary_names(result)))
     if len(down) < len(labels):
         caption += f" Shown: the {len(down)} of {len(labels):,} with the most mistakes."
-    caption += " This is the reference model." * (result.job == "compare")
+    caption += of_the_reference(result)
     shares = counts / np.where(totals > 0, totals, 1)
     numbered = len(across) <= _MOST_NUMBERED
     trace = _heatmap(shares.round(3), xgap=2 * numbered, ygap=2 * numbered, zmin=0, zmax=1)

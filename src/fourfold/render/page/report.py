@@ -13,6 +13,9 @@ from fourfold.render.page import words
 from fourfold.render.page.document import Page, filled, with_plotly
 from fourfold.render.page.live import live_data
 from fourfold.render.page.origin import python_call, without_folders
+from fourfold.render.phrases import (
+    binary_names,
+)
 from fourfold.result import Drawn, Result
 from fourfold.summaries.confusion import Counts
 
@@ -79,11 +82,9 @@ def with_charts(template: str, charts: dict[str, Chart], **values: Any) -> Page:
 
 
 def _matrix(result: Result) -> dict[str, Any]:
-    negative, positive = result.settings["labels"]
-    names = ["positive", "negative"] if result.job == "counts" else [positive, negative]
     counts = result.table("confusion")["count"] if "confusion" in result.tables else [None] * 4
     cells = dict(zip(("tn", "fp", "fn", "tp"), map(cell, counts), strict=True))
-    return {"names": ["other" if name is None else name for name in names], "cells": cells}
+    return {"names": binary_names(result), "cells": cells}
 
 
 def _counts_given(result: Result, drawn: Drawn) -> dict[str, int]:

@@ -8,7 +8,13 @@ from fourfold.catalog import find
 from fourfold.errors import counted, figure
 from fourfold.render.blocks import cell, printable
 from fourfold.render.figures.chart import shortened
-from fourfold.render.figures.estimates import title_of
+from fourfold.render.phrases import (
+    meaning_of,
+    noun_of,
+    span_text,
+    title_of,
+    value_text,
+)
 from fourfold.result import Result, rows_of
 
 _MOST_CARDS = 6
@@ -44,9 +50,9 @@ def finding(result: Result) -> str:
         action = f"A threshold {'of' if float(rounded) == threshold else 'near'} {rounded}"
         action = action if isfinite(threshold) else "Flagging nobody"
         return (
-            f"{action} gives the {'highest' if most else 'lowest'} {_noun(aim)}"
+            f"{action} gives the {'highest' if most else 'lowest'} {noun_of(aim)}"
             f"{' that the rules allow' * ('rules' in result.tables)}: "
-            f"{_value(result.metrics[aim].value)} on rows not used to choose it."
+            f"{value_text(result.metrics[aim].value)} on rows not used to choose it."
         )
     return _performance(result)
 
@@ -65,12 +71,12 @@ def _comparison(result: Result) -> str:
     if len(models) == 1:
         model, verdict = _named(models[0]), rows[0]["verdict"]
         if verdict == "inconclusive":
-            return f"These rows cannot tell {model} from {_named(reference)} on {_noun(lead)}."
+            return f"These rows cannot tell {model} from {_named(reference)} on {noun_of(lead)}."
         gap = figure(abs(rows[0]["difference"]))
-        return f"{model} is {verdict} than {_named(reference)} on {_noun(lead)}, by {gap}."
+        return f"{model} is {verdict} than {_named(reference)} on {noun_of(lead)}, by {gap}."
     better, worse = (sum(row["verdict"] == word for row in rows) for word in ("better", "worse"))
     return (
-        f"Against {_named(reference)} on {_noun(lead)}, {better} of {len(models)} models "
+        f"Against {_named(reference)} on {noun_of(lead)}, {better} of {len(models)} models "
         f"{'is' if better == 1 else 'are'} better, {worse} worse and "
         f"{len(models) - better - worse} inconclusive."
     )
@@ -103,7 +109,7 @@ def _performance(result: Result) -> str:
         return f"The model is off by {figure(value['mae'])} on average, and {does}."
     name = next(iter(value or result.metrics))
     against = f", against {figure(trivial[name])} for the baseline" * isfinite(trivial[name])
-    return f"{title_of(name)} is {_value(result.metrics[name].value)}{against}."
+    return f"{title_of(name)} is {value_text(result.metrics[name].value)}{against}."
 
 
 def _percent(share: float) -> str:
@@ -115,25 +121,14 @@ def _percent(share: float) -> str:
     return f"{text}%"
 
 
-def _noun(name: str) -> str:
-    entry, average = find(name)
-    return entry.title + (f" ({average})" if average else "")
-
-
-def _value(value: float) -> str:
-    return "undefined" if isnan(value) else cell(value)
-
-
 def explained(name: str) -> dict[str, Any]:
     """Give what the catalogue knows of a metric."""
     entry = find(name)[0]
-    better = entry.better
-    direction = f"{better} is better." if isinstance(better, str) else f"{better} is ideal."
     follows = ["threshold"] * (entry.reads == "predictions") + ["prevalence"] * (not entry.steady)
     return {
         "name": name,
         "title": title_of(name),
-        "meaning": entry.meaning + ("" if better is None else f" {direction.capitalize()}"),
+        "meaning": meaning_of(entry),
         "gist": entry.meaning.split(". ")[0].removesuffix(".") + "." * bool(entry.meaning),
         "follows": " ".join(follows),
         **{key: getattr(entry, key) for key in ("equation", "use", "misleads", "source")},
@@ -149,15 +144,15 @@ def entries(result: Result) -> list[dict[str, Any]]:
             "baseline": "no baseline"
             if isnan(row["baseline"])
             else f"baseline {cell(row['baseline'])}",
-            "same_rows": _value(row["same_rows"]) if "same_rows" in row else "",
+            "same_rows": value_text(row["same_rows"]) if "same_rows" in row else "",
         }
         for row in rows_of(result.table("metrics"))
     ]
 
 
 def _figures(row: dict[str, Any]) -> dict[str, str]:
-    span = "" if isnan(row["low"]) else f"{cell(row['low'])} to {cell(row['high'])}"
-    return {"value": _value(row["value"]), "interval": span, "reason": row["reason"] or ""}
+    span = span_text(row["low"], row["high"], absent="")
+    return {"value": value_text(row["value"]), "interval": span, "reason": row["reason"] or ""}
 
 
 def cards(result: Result, listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -190,7 +185,7 @@ def methods(result: Result) -> Iterable[str]:
     settings, used = result.settings, dict[str, list[str]]()
     for name, estimate in result.metrics.items():
         if estimate.method:
-            used.setdefault(estimate.method.split(",")[0], []).append(_noun(name))
+            used.setdefault(estimate.method.split(",")[0], []).append(noun_of(name))
     if used:
         ways = "; ".join(
             f"{_METHODS.get(x, x)} for {', '.join(names)}" for x, names in used.items()

@@ -1,0 +1,55 @@
+"""Names and numbers as the written report, the figures and the page all word them."""
+
+from math import isnan
+from typing import Any
+
+from fourfold.catalog import Metric, find
+from fourfold.render.blocks import cell
+from fourfold.result import Result
+
+
+def noun_of(name: str) -> str:
+    """Give a metric's name for people, as it stands within a sentence."""
+    entry, average = find(name)
+    return entry.title + (f" ({average})" if average else "")
+
+
+def title_of(name: str) -> str:
+    """Give a metric's name for people, as it starts a sentence."""
+    noun = noun_of(name)
+    return noun[0].upper() + noun[1:]
+
+
+def meaning_of(entry: Metric) -> str:
+    """Say what a metric means, and which values are good."""
+    if entry.better is None:
+        return entry.meaning
+    verdict = "is better" if isinstance(entry.better, str) else "is ideal"
+    return f"{entry.meaning} {str(entry.better).capitalize()} {verdict}."
+
+
+def class_name(label: Any) -> str:
+    """Show a class. None stands for every label but the positive one."""
+    return "other" if label is None else str(label)
+
+
+def binary_names(result: Result) -> list[str]:
+    """Name the positive class and then the negative one."""
+    if result.job == "counts":
+        return ["positive", "negative"]
+    return [class_name(label) for label in reversed(result.settings["labels"])]
+
+
+def value_text(value: float) -> str:
+    """Show a metric's value."""
+    return "undefined" if isnan(value) else cell(value)
+
+
+def span_text(low: float, high: float, absent: str = "-") -> str:
+    """Show an interval."""
+    return absent if isnan(low) else f"{cell(low)} to {cell(high)}"
+
+
+def of_the_reference(result: Result) -> str:
+    """Give the end of a caption, where a figure shows only a comparison's first model."""
+    return " This is the reference model." * (result.job == "compare")
