@@ -14,6 +14,7 @@ from plotly.offline import get_plotlyjs
 
 import fourfold as ff
 from fourfold.cli import main
+from tests.jobs.batched import small_limits
 
 
 def own_part(path):
@@ -121,6 +122,7 @@ def test_awkward_reports_all_have_a_page(page):
 
 
 @pytest.mark.parametrize("metrics", [None, ["f1"]])
+@small_limits(8)
 def test_a_report_from_batches_shows_what_it_can(page, rows, metrics):
     batches, quantities = ff.Accumulator(task="binary", metrics=metrics), ff.Accumulator()
     for part in (slice(200), slice(200, None)):
