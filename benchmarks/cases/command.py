@@ -25,7 +25,9 @@ FOLDER = TemporaryDirectory()
 
 def python(*arguments, **environment):
     command = [sys.executable, *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=os.environ | environment)
+    # Installing compiles the peers' modules. A checkout needs its warm-up run to do the same.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment)
 
 
 def predictions(rows):
@@ -53,6 +55,7 @@ def first_report(rows):
 
 
 case("`fourfold report`, 5M-row CSV", must=5, goal=10)(lambda: report(5_000_000))
+case("`fourfold report`, 1M rows")(lambda: report(1_000_000))
 case("`fourfold report`, 100k rows")(lambda: report(100_000))
 case("`fourfold report`, 10k rows")(lambda: report(10_000))
 case("`fourfold report`, 1k rows", must=1.5, goal=4)(lambda: report(1000))
