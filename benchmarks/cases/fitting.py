@@ -1,5 +1,6 @@
 """Fits and distances at sizes and in shapes that nothing was tuned to."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -37,6 +38,7 @@ def training(rows, columns, kind):
 
 
 def least_squares(rows, columns, kind):
+    warnings.simplefilter("ignore", ff.CollinearityWarning)
     x, y, weights = training(rows, columns, kind)
 
     def by_numpy():

@@ -71,6 +71,24 @@ def test_equals_exact_arithmetic():
         assert fit.rss == pytest.approx(float(rss), rel=1e-13, abs=0), seed
 
 
+@pytest.mark.filterwarnings("ignore::fourfold.fitting.least_squares.CollinearityWarning")
+def test_several_pairs_of_nearly_equal_columns_reach_the_least_rss():
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(20, 1)) + rng.normal(size=(20, 4)) * 10.0 ** -rng.integers(8, 13)
+        X[:, 2:] += 10
+        y = X.sum(axis=1) + rng.normal(size=20)
+        fit = least_squares(X, y, intercept=False)
+        kept = X[:, ~np.isin(fit.names, fit.collinear)]
+        assert fit.rss == pytest.approx(float(exact_fit(kept, y, np.ones(20), False)[2])), seed
+
+
+def test_as_many_coefficients_as_rows_leave_no_residual():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8, 1)) + rng.normal(size=(8, 7)) * 1e-11
+    assert least_squares(X, rng.normal(size=8)).rss == 0
+
+
 @pytest.mark.parametrize("width", [5, 40])
 def test_many_rows_agree_with_lapack(width):
     rng = np.random.default_rng(0)

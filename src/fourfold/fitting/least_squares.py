@@ -230,7 +230,7 @@ def _fit(
     coef, rss = refine(problem, factor)
     gram, origin, rows = factor.gram, factor.origin, len(problem.y)
     rank = problem.x.shape[1] + problem.intercept - len(factor.dependent)
-    noise = math.sqrt(rss / (rows - rank)) if rows > rank else math.nan
+    rss, noise = (rss, math.sqrt(rss / (rows - rank))) if rows > rank else (0.0, math.nan)
     found = linear.unstandardize(coef, factor.inverse, gram, origin, noise)
     values, errors, centre = found[0], found[1], found[2]
     if robust and noise > 0:
@@ -250,7 +250,7 @@ def _fit(
         stderr=errors[1:-1],
         intercept_stderr=float(errors[0]),
         robust=robust,
-        rss=float(unscaled_squares(rss, origin[0, -1], weight_exponent)),
+        rss=float(unscaled_squares(rss, origin.item(0, -1), weight_exponent)),
         r2=max(1 - rss / total, 0.0) if total > 0 else math.nan,
         rank=rank,
         rows=rows,

@@ -103,7 +103,10 @@ def qr_factor(problem: Problem) -> Factor:
     origin = linear.frame(problem.x, problem.y, problem.weights, 1, problem.intercept)
 
     def reduce(part: slice) -> Array:
-        upper = np.empty((0, origin.shape[1]))
+        upper = np.zeros((origin.shape[1], origin.shape[1]))
+        if len(upper) <= _NARROW:
+            linear.add_triangle(*problem.part(part), origin, upper)
+            return upper
         for rows in problem.blocks(part):
             upper = _triangle([upper, problem.standardized(rows, origin).T])
         return upper
@@ -115,20 +118,15 @@ def qr_factor(problem: Problem) -> Factor:
     noise = 32 * _EPSILON * norms
     noise[1:] += _EPSILON * norms[0] * abs(origin[1, 1:size]) * _is_rounded(problem)
     inverse, dependent = np.zeros((size, size)), {}
-    basis = np.zeros((size, len(upper)))
-    for j in range(not problem.intercept, size):
-        left, recipe = upper[:, j], np.zeros(j)
-        # One round of Gram-Schmidt leaves a nearly dependent column far from orthogonal.
-        for _ in range(2):
-            shared = basis[:j] @ left
-            left, recipe = left - shared @ basis[:j], recipe + shared @ inverse[:j, :j]
-        length, doubt = math.hypot(*left), noise[j] + abs(recipe) @ noise[:j]
-        if length > doubt:
-            basis[j], inverse[j, :j], inverse[j, j] = left / length, -recipe / length, 1 / length
-        else:
-            needed = abs(recipe) * norms[:j] > np.clip(1e-3 * norms[j], doubt, 64 * doubt)
-            dependent[j] = [int(i) for i in np.flatnonzero(needed) if i]
-    return Factor(origin, gram, inverse, 1.0, dependent)
+    first = int(not problem.intercept)
+    doubts = linear.independent_factor(upper.T.copy(), noise, first, inverse)
+    for j in range(first, size):
+        if not inverse[j, j]:
+            needed = abs(inverse[j]) * norms > min(max(1e-3 * norms[j], doubts[j]), 64 * doubts[j])
+            dependent[j], inverse[j] = [i for i in np.flatnonzero(needed).tolist() if i], 0.0
+    # Unlike the Gram matrix, QR loses digits only with the root of the variance inflation.
+    condition = float(np.linalg.norm(inverse * norms))
+    return Factor(origin, gram, inverse, min(4096 * _EPSILON * condition, 1.0), dependent)
 
 
 def _triangle(blocks: list[Array]) -> Array:
@@ -137,8 +135,9 @@ def _triangle(blocks: list[Array]) -> Array:
 
 def _is_rounded(problem: Problem) -> Array:
     """Whether each column may have been rounded, which whole numbers have not."""
-    held = np.abs(problem.x) < EXACT_INTEGERS
-    rounded = ~(held & (problem.x == np.rint(problem.x))).all(axis=0)
+    rounded = problem.x[-1] % 1 != 0
+    others = problem.x[:, ~rounded]
+    rounded[~rounded] = ((abs(others) >= EXACT_INTEGERS) | (others != np.rint(others))).any(axis=0)
     return rounded & ~problem.rest[:, :-1].any(axis=0) if len(problem.rest) else rounded
 
 

@@ -112,6 +112,32 @@ def add_gram(
                 gram[j, k] += total
 
 
+@summing_kernel
+def add_triangle(
+    x: Floats, y: Floats, rest: Floats, weights: Floats, origin: Floats, upper: Floats
+) -> None:
+    """Fold the standardized rows into `upper`, the R of their QR, by Householder reflections."""
+    strip = np.empty((len(upper), _STRIP))
+    for start in range(0, len(y), _STRIP):
+        rows = _standardize(x, y, rest, weights, origin, start, strip)
+        for j in range(len(upper)):
+            below = 0.0
+            for i in range(rows):
+                below += strip[j, i] * strip[j, i]
+            if below < 1e-305:
+                continue
+            length = math.copysign(np.sqrt(upper[j, j] * upper[j, j] + below), upper[j, j])
+            head, upper[j, j] = upper[j, j] + length, -length
+            for k in range(j + 1, len(upper)):
+                along = head * upper[j, k]
+                for i in range(rows):
+                    along += strip[j, i] * strip[k, i]
+                along /= head * length
+                upper[j, k] -= along * head
+                for i in range(rows):
+                    strip[k, i] -= along * strip[j, i]
+
+
 @kernel
 def inverse_factor(gram: Floats, origin: Floats, first: int, out: Floats) -> float:
     """Invert the Cholesky factor R of the rows and columns from `first` to the last but one.
@@ -140,6 +166,45 @@ def inverse_factor(gram: Floats, origin: Floats, first: int, out: Floats) -> flo
             out[j, k] /= np.sqrt(left)
             inflation += out[j, k] * out[j, k] * gram[k, k]
     return inflation
+
+
+@summing_kernel
+def independent_factor(columns: Floats, noise: Floats, first: int, out: Floats) -> Floats:
+    """Invert the triangular factor of those `columns` that earlier ones do not make up.
+
+    `out` starts as zeros and ends as the transposed inverse. The row of a column that is made up,
+    to within its `noise` and theirs, has the recipe instead and a zero on the diagonal. The result
+    is that doubt for each column.
+    """
+    lower, doubts = np.zeros(out.shape), np.zeros(len(out))
+    for j in range(first, len(out)):
+        left, recipe = columns[j], out[j]
+        # One round of Gram-Schmidt leaves a nearly dependent column far from orthogonal.
+        for _ in range(2):
+            for i in range(first, j):
+                shared = 0.0
+                for k in range(len(left) if lower[i, i] else 0):
+                    shared += columns[i, k] * left[k]
+                for k in range(len(left)):
+                    left[k] -= shared * columns[i, k]
+                recipe[i] = lower[j, i] = lower[j, i] + shared
+        # By substitution: a product with the inverse would cancel where two columns are close.
+        doubts[j], square = noise[j], 0.0
+        for i in range(j - 1, first - 1, -1):
+            share = recipe[i] = recipe[i] / lower[i, i] if lower[i, i] else 0.0
+            doubts[j] += abs(share) * noise[i]
+            for k in range(i):
+                recipe[k] -= share * lower[i, k]
+        for k in range(len(left)):
+            square += (left[k] / doubts[j]) ** 2
+        if square > 1:
+            length = lower[j, j] = np.sqrt(square) * doubts[j]
+            recipe[j] = -1.0
+            for k in range(j + 1):
+                recipe[k] /= -length
+            for k in range(len(left)):
+                left[k] /= length
+    return doubts
 
 
 @kernel
