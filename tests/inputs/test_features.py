@@ -105,3 +105,16 @@ def test_a_column_must_keep_its_kind():
     like = features({"when": TABLE["when"]}, "X").schema
     with pytest.raises(InputError, match="holds numbers where dates are expected"):
         features(np.ones((2, 1)), "X", like=like)
+
+
+@pytest.mark.parametrize("flat_is_row", [False, True])
+@pytest.mark.parametrize("container", [pd.Index, pd.array])
+def test_pandas_containers_without_an_index(container, flat_is_row):
+    found = features(container([1, 2, 5]), "X", flat_is_row=flat_is_row)
+    assert found.values.ravel().tolist() == [1, 2, 5]
+
+
+def test_a_frame_of_mixed_numbers_keeps_every_digit():
+    found = features(pd.DataFrame({"id": [2**60 + 1, 7], "x": [0.5, 2], "on": [True, False]}), "X")
+    assert found.values.tolist() == [[2**60, 0.5, 1], [7, 2, 0]]
+    assert found.rest.tolist() == [[1, 0, 0], [0, 0, 0]]

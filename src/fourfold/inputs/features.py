@@ -17,12 +17,20 @@ from fourfold.inputs.columns import (
     numbers,
     reads_as_number,
 )
-from fourfold.inputs.containers import EXACT_INTEGERS, Array, library_of, split_frame, unpack
+from fourfold.inputs.containers import (
+    EXACT_INTEGERS,
+    Array,
+    column_names,
+    library_of,
+    split_frame,
+    unpack,
+)
 from fourfold.inputs.quantities import Quantity, of_array, quantity, written_dates
 from fourfold.inputs.schema import Schema, arrange, positions, refuse_repeats
 from fourfold.kernels.threads import in_parallel, spans
 
 NO_REST = np.empty((0, 0))
+_BLOCK_ROWS = 1 << 13
 _FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d+([eE][-+]?\d+)?\s*")
 _PLURALS = {"number": "numbers", "date": "dates", "duration": "durations", "category": "text"}
 
@@ -91,7 +99,8 @@ def features(
     either all "needed" ones must be there, or both must have the "same" ones unless they share
     none.
     """
-    parts = _parts(source, name, flat_is_row)
+    only_numbers = categorical is None and not (like and like.kinds)
+    parts = _parts(source, name, flat_is_row, only_numbers)
     if isinstance(parts, np.ndarray):
         flat = parts.ndim == 1
         as_row = flat_is_row or (like is not None and like.width == len(parts) > 1)
@@ -106,30 +115,24 @@ def features(
     if not len(columns):
         raise InputError(f"{name} has no columns. At least one is needed.")
     schema = Schema(len(columns), headers)
-    if like is not None:
-        order = arrange(schema, like, name, names)
-        if order is not None:
-            columns = [columns[index] for index in order]
-            schema = Schema(len(order), like.names)
+    if like is None:
+        if headers:
+            refuse_repeats(headers, name)
+    elif (order := arrange(schema, like, name, names)) is not None:
+        columns = [columns[index] for index in order]
+        schema = Schema(len(order), like.names)
     forced = set(like.categories) if like else positions(categorical, schema, name)
-    index = None if source is parts or library_of(source) != "pandas" else source.index
-    if (
-        isinstance(columns, np.ndarray)
-        and _is_plain(columns)
-        and not (forced or (like and like.kinds))
-    ):
-        values, rest, _ = of_array(np.ascontiguousarray(columns.T))
-        narrow = columns.dtype == np.float32
-        return Features(
-            values, NO_REST if rest is None else rest, schema, name, narrow, flat, index
-        )
-    return _assemble(
-        columns, Features(NO_REST, NO_REST, schema, name, True, flat, index), forced, like
-    )
-
-
-def _is_plain(array: Array) -> bool:
-    return type(array) is np.ndarray and array.dtype.kind in "biuf"
+    indexed = not isinstance(source, np.ndarray) and library_of(source) == "pandas"
+    index = getattr(source, "index", None) if indexed else None
+    table = Features(NO_REST, NO_REST, schema, name, True, flat, index)
+    plain = type(columns) is np.ndarray and columns.dtype.kind in "biuf"
+    if not plain or forced or (like and like.kinds):
+        return _assemble(columns, table, forced, like)
+    table.values, table.narrow = columns.T, columns.dtype == np.float32
+    if not (columns.dtype == np.float64 and columns.flags.f_contiguous):
+        table.values, rest, _ = of_array(np.ascontiguousarray(columns.T))
+        table.rest = NO_REST if rest is None else rest
+    return table
 
 
 def _is_one_row(columns: Mapping[Any, Any]) -> bool:
@@ -139,7 +142,9 @@ def _is_one_row(columns: Mapping[Any, Any]) -> bool:
     )
 
 
-def _parts(source: Any, name: str, flat_is_row: bool) -> Array | tuple[list[Any] | None, Any]:
+def _parts(
+    source: Any, name: str, flat_is_row: bool, only_numbers: bool
+) -> Array | tuple[list[Any] | None, Any]:
     """An array, or the names and columns of a table."""
     if isinstance(source, np.ndarray):
         if source.dtype.names:
@@ -148,17 +153,20 @@ def _parts(source: Any, name: str, flat_is_row: bool) -> Array | tuple[list[Any]
     if isinstance(source, Mapping):
         one_row = _is_one_row(source)
         return list(source), [[one] if one_row else one for one in source.values()]
-    if (frame := split_frame(source)) is not None:
-        # 0, 1, 2 is what pandas calls columns that nobody named.
-        return None if frame[0] == list(range(len(frame[0]))) else frame[0], frame[1]
     library = library_of(source)
+    if library and (headers := column_names(source)) is not None:
+        columns: Any = _in_one_piece(source) if only_numbers and library == "pandas" else None
+        if columns is None and (frame := split_frame(source)):
+            columns = frame[1]
+        # 0, 1, 2 is what pandas calls columns that nobody named.
+        return None if headers == list(range(len(headers))) else headers, columns
     if library in ("torch", "scipy"):
         return unpack(source).values
     if library and hasattr(source, "__len__"):
         if not flat_is_row:
             title = getattr(source, "name", None)
             return [title] if isinstance(title, str) and title else None, [source]
-        source = source.to_pylist() if library == "pyarrow" else source.to_list()
+        source = source.to_pylist() if library == "pyarrow" else list(source)
     if isinstance(source, str | bytes) or not (flat_is_row or isinstance(source, Iterable)):
         source = source if hasattr(source, "__array__") else None
     if source is None or isinstance(source, set | frozenset):
@@ -182,6 +190,19 @@ def _parts(source: Any, name: str, flat_is_row: bool) -> Array | tuple[list[Any]
     return array
 
 
+def _in_one_piece(frame: Any) -> Array | None:
+    """The columns of a pandas table of plain numbers, which cost much more to read one by one."""
+    dtypes = set(frame.dtypes.tolist())
+    if frame.empty or not all(isinstance(one, np.dtype) and one.kind in "biuf" for one in dtypes):
+        return None
+    if len(dtypes) == 1:
+        return frame.to_numpy().T
+    if len(frame) > _BLOCK_ROWS:
+        return None
+    matrix = frame.to_numpy(np.float64)
+    return None if (abs(matrix) >= EXACT_INTEGERS).any() else matrix.T
+
+
 def _title(key: Any, name: str) -> str:
     return f"column {quoted(key)} of {name}"
 
@@ -189,8 +210,6 @@ def _title(key: Any, name: str) -> str:
 def _assemble(columns: Any, table: Features, forced: set[int], like: Schema | None) -> Features:
     """Fill `table` column by column."""
     schema = table.schema
-    if like is None:
-        refuse_repeats(schema.names or [], table.name)
     sources, read = [], []
     for index, raw in enumerate(columns):
         dtype: Any = getattr(raw, "dtype", getattr(raw, "type", None))
@@ -293,5 +312,5 @@ def _matrix(columns: list[Array]) -> Array:
             out[rows, index] = values[rows]
 
     # In blocks, so that the rows being filled stay in the cache.
-    in_parallel(fill, spans(len(out), 1 << 13, most=len(out)))
+    in_parallel(fill, spans(len(out), _BLOCK_ROWS, most=len(out)))
     return out
