@@ -150,6 +150,7 @@ def test_fit_split_and_distance(run):
     assert run("split line.csv --format json").table("split")[0]["threshold"] == 2.5
     assert run("split line.csv --max-leaves 4 --format json").value("rss") == 0
     assert run("distance -3,0 0,4").out == "5\n"
+    assert run(f"distance {','.join(['0.0'] * 100)} {','.join(['0.5'] * 100)}").out == "5\n"
     nearest = run("distance 2,5 line.csv --k 1 --format json").table("distances")
     assert nearest == [{"row": 0, "other": 1, "distance": 0}]
 

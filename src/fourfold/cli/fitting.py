@@ -1,9 +1,9 @@
 """The commands for least squares, splits and distances."""
 
+import os
 import re
 import warnings
 from math import isfinite, isnan
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -224,9 +224,9 @@ def distance(
 
 
 def _points(text: str, flags: dict[str, Any]) -> Any:
-    if not Path(text).exists() and re.match(
-        r"[(\[]?\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*(,|[])]?$)", text
-    ):
+    typed = re.match(r"[(\[]?\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*(,|[])]?$)", text)
+    # A long point is too long for a file name, at which `Path.exists` raises.
+    if typed and not os.path.exists(text):  # noqa: PTH110
         return typed_numbers(text, "A point")
     from fourfold.files.source import open_source
     from fourfold.inputs.columns import refuse_infinite, refuse_missing
