@@ -31,7 +31,7 @@ def test_ties_go_by_index_across_blocks(container, k):
     assert distances.dtype == (np.float32 if container is np.float32 else np.float64)
 
 
-@pytest.mark.parametrize("width", [2, 5])
+@pytest.mark.parametrize("width", [2, 5, 13])
 @pytest.mark.parametrize("kind", ["plain", "grid", "clusters"])
 def test_many_points(kind, width):
     rng = np.random.default_rng(0)
@@ -43,14 +43,34 @@ def test_many_points(kind, width):
     np.testing.assert_allclose(distances[::40], np.sort(expected)[:, :3], rtol=1e-14)
 
 
+@pytest.mark.parametrize(
+    ("rows", "size", "width"),
+    [(1, 900, 30), (12, 12, 3), (900, 7, 30), (150, 1600, 6), (99, 999, 1)],
+)
+@pytest.mark.parametrize("k", [1, 7])
+def test_repeated_points_go_by_index_in_any_shape(rows, size, width, k):
+    rng = np.random.default_rng(0)
+    X, Y = rng.integers(0, 3, (rows, width)), rng.integers(0, 3, (size, width))
+    distances, indices = nearest(X, Y, k)
+    np.testing.assert_array_equal(indices, np.argsort(cdist(X, Y), kind="stable")[:, :k])
+    np.testing.assert_array_equal(distances, np.sort(cdist(X, Y))[:, :k])
+
+
+def test_points_at_every_scale_make_a_deep_tree():
+    Y = np.kron(2.0 ** np.arange(-390, 390)[:, None], np.eye(3))
+    expected = np.argsort(cdist(Y[::20], Y), kind="stable")[:, :60]
+    np.testing.assert_array_equal(nearest(Y[::20], Y, 60)[1], expected)
+
+
 def test_a_row_is_not_its_own_neighbour():
     distances, indices = nearest([[0], [0], [0], [5]])
     assert (distances.tolist(), indices.tolist()) == ([[0], [0], [0], [5]], [[1], [0], [0], [0]])
 
 
-def test_memory_does_not_grow_with_the_pairs():
-    X = np.random.default_rng(0).normal(size=(15_000, 5))
-    nearest(X[:9])
+@pytest.mark.parametrize("width", [5, 13])
+def test_memory_does_not_grow_with_the_pairs(width):
+    X = np.random.default_rng(0).normal(size=(15_000, width))
+    nearest(X[:999])
     tracemalloc.start()
     nearest(X, X, k=3)
     peak = tracemalloc.get_traced_memory()[1]

@@ -70,3 +70,11 @@ def test_bad_input():
         all_pairs(sparse.csr_array([[0, 1], [np.nan, 0]]))
     with pytest.raises(InputError, match="2 columns but Y has 3"):
         all_pairs(sparse.eye_array(2), np.eye(3))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_few_points_against_many_on_either_side(kind):
+    Y = clouds(400, 20)[kind]
+    expected = true_distances(Y[:3], Y)
+    np.testing.assert_allclose(all_pairs(Y[:3], Y), expected, rtol=1e-13)
+    np.testing.assert_allclose(all_pairs(Y, Y[:3]), expected.T, rtol=1e-13)

@@ -1,7 +1,5 @@
 """Exact nearest neighbours in bounded memory."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from fourfold.distance.memory import reserve
@@ -17,12 +15,15 @@ from fourfold.distance.products import (
 from fourfold.distance.space import Floats, Integers, Space
 from fourfold.errors import InputError, counted, option
 from fourfold.inputs.settings import whole_number
-from fourfold.kernels.distances import keep_nearest, shortlist
-from fourfold.kernels.threads import in_parallel
+from fourfold.kernels.neighbours import build_tree, keep_nearest, search_tree, shortlist, sort_heaps
+from fourfold.kernels.threads import in_parallel, spans
 
 _BLOCK_COLUMNS, _BLOCK_SIZE = 4096, 1 << 18
 _MOST_FOLDS = 16
-_TREE_DIMENSIONS, _TREE_ROWS = 4, 1 << 13
+_TREE_DIMENSIONS = 12
+# More than the times that every axis can be halved. A `short_run` takes so large an array for a
+# sign of much work, and rightly compiles the search.
+_TREE_DEPTH = 1 << 15
 
 
 def nearest(X: object, Y: object = None, k: int = 1) -> tuple[Floats, Integers]:
@@ -53,22 +54,26 @@ def nearest(X: object, Y: object = None, k: int = 1) -> tuple[Floats, Integers]:
     k = whole_number("k", k)
     space = Space(X, X if Y is None else Y, ("X", "Y"))
     itself = Y is None
-    offered = space.y.values.shape[0] - itself
+    offered = space.shape[1] - itself
     if k > offered:
         holds = f"X has {counted(offered, 'other row')}" if itself else None
         raise InputError(
             f"{option('k', k)} asks for too many neighbours: "
             f"{holds or 'Y has ' + counted(offered, 'row')}. Lower {option('k')}."
         )
-    shape = space.x.values.shape[0], k + itself
+    shape = space.shape[0], k + itself
     distances = reserve(shape, np.dtype(np.float64), f"Lower {option('k')}.", copies=2)
     distances.fill(np.inf)
     indices = np.full(shape, np.iinfo(np.int64).max)
-    few_dimensions = space.plain and space.width <= _TREE_DIMENSIONS
-    if few_dimensions and shape[0] >= _TREE_ROWS and offered >= max(_TREE_ROWS, 64 * k):
+    if space.thin and shape[0] <= space.shape[1]:
+        _by_differences(space, distances, indices)
+    elif _suits_tree(space):
         _by_tree(space, distances, indices)
     else:
         _by_products(space, distances, indices)
+    in_parallel(
+        lambda rows: sort_heaps(distances[rows], indices[rows]), spans(shape[0], 1 + 8192 // k)
+    )
     if itself:
         # Earlier copies of a row can push the row itself off its own list.
         others = indices != np.arange(shape[0])[:, None]
@@ -77,28 +82,36 @@ def nearest(X: object, Y: object = None, k: int = 1) -> tuple[Floats, Integers]:
     return space.restore(distances), indices
 
 
+def _suits_tree(space: Space) -> bool:
+    """Whether a k-d tree would skip enough pairs to pay for building it."""
+    (rows, size), width = space.shape, space.width
+    if size <= 256 and size * width <= 2048:
+        # It would skip none, but measures so few sooner than estimates could sift them.
+        return space.plain and rows >= width
+    return space.plain and width <= _TREE_DIMENSIONS and size >= 24 << width and rows >= 24 * width
+
+
 def _by_tree(space: Space, distances: Floats, indices: Integers) -> None:
-    """Take candidates from a k-d tree, which skips most pairs in few dimensions."""
-    from scipy.spatial import KDTree
+    """Measure only the points that a k-d tree cannot rule out."""
+    x, size = space.x.values, space.shape[1]
+    points = np.empty((space.width + 1, size))
+    points[:-1], points[-1] = space.y.values.T, np.arange(size)
+    cells, boxes = np.empty((2 * size, 3), np.int64), np.empty((2 * size, space.width, 2))
+    build_tree(points, distances.shape[1], cells, boxes)
 
-    tree, k = KDTree(space.y.values, balanced_tree=False), distances.shape[1]
+    def search(rows: slice) -> None:
+        stack = np.empty((_TREE_DEPTH, 2))
+        search_tree(x[rows], points, cells, boxes, stack, distances[rows], indices[rows])
 
-    def search(rows: slice) -> Integers:
-        rough, candidates = tree.query(space.x.values[rows], 2 * k)
-        # The tree breaks ties as it likes, so its list must reach clearly past the kth point.
-        settled = rough[:, -1] > rough[:, k - 1] * (1 + 1e-12)
-        i, j = np.flatnonzero(settled).repeat(2 * k), candidates[settled].ravel()
-        keep_nearest(i, j, space.between(i + rows.start, j), distances[rows], indices[rows], True)
-        return np.flatnonzero(~settled) + rows.start
+    in_parallel(search, spans(len(x), 256, 64))
 
-    tied = np.concatenate(
-        in_parallel(search, blocks(slice(0, len(distances)), 1 + _TREE_ROWS // k))
-    )
-    if len(tied):
-        space.x = replace(space.x, values=space.x.values[tied])
-        found = distances[tied], indices[tied]
-        _by_products(space, *found)
-        distances[tied], indices[tied] = found
+
+def _by_differences(space: Space, distances: Floats, indices: Integers) -> None:
+    """Measure every pair, as suits a few rows."""
+    measured, columns = np.empty(space.shape), np.arange(space.shape[1])
+    space.fill_thin(measured)
+    for row, found in enumerate(measured):
+        keep_nearest(np.full(len(found), row), columns, found, distances, indices)
 
 
 def _by_products(space: Space, distances: Floats, indices: Integers) -> None:
@@ -149,6 +162,6 @@ def _search(
         found = shortlist(estimates, minima, cuts, columns.stop - columns.start, *pairs)
         i, j = pairs[0, :found], pairs[1, :found] + columns.start
         measured = space.between(i + rows.start, j)
-        keep_nearest(i, j, measured, distances, indices, columns.stop == total)
+        keep_nearest(i, j, measured, distances, indices)
         count += found
     return count

@@ -45,10 +45,12 @@ def all_pairs(
            [5., 0.]])
     """
     space = Space(X, X if Y is None else Y, ("X", "Y"), by_name=by_name)
-    shape = space.x.values.shape[0], space.y.values.shape[0]
+    shape = space.shape
     out = reserve(shape, space.dtype, "Use fourfold.nearest, which keeps only the closest points.")
     squared = bool(squared)
-    if space.plain and (space.width <= _FEW_DIMENSIONS or out.size * space.width <= _LITTLE_WORK):
+    if space.thin:
+        space.fill_thin(out, squared)
+    elif space.plain and (space.width <= _FEW_DIMENSIONS or out.size * space.width <= _LITTLE_WORK):
         x, y_by_axis = space.x.values, np.ascontiguousarray(space.y.values.T)
         parts = spans(len(x), 1 + _LITTLE_WORK // (shape[1] * space.width))
         in_parallel(lambda rows: all_gaps(x[rows], y_by_axis, squared, out[rows]), parts)

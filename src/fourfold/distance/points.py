@@ -33,23 +33,28 @@ def euclidean(p: object, q: object) -> float | Floats:
     array([ 5., 13.])
     """
     space = Space(p, q, ("p", "q"), flat=True)
-    p_rows, q_rows = space.x.values.shape[0], space.y.values.shape[0]
+    p_rows, q_rows = space.shape
     if p_rows != q_rows and min(p_rows, q_rows) > 1:
         raise InputError(
             f"p has {counted(p_rows, 'row')} but q has {q_rows:,}. Give as many on each side, or "
             "a single point; fourfold.metrics.euclidean_distances measures all pairs."
         )
     tables = [side for side in space.sides if isinstance(side, Features)]
-    if p_rows == q_rows and len(tables) == 2:
+    if p_rows == q_rows and len(tables) == 2 and tables[0].index is not None:
         check_aligned([table.as_column() for table in tables])
+    out = np.empty(max(p_rows, q_rows))
 
-    def measure(part: slice) -> Floats:
+    def measure(part: slice) -> None:
         rows = np.arange(part.start, part.stop)
-        first = np.zeros(len(rows), np.int64)
-        return space.between(rows if p_rows > 1 else first, rows if q_rows > 1 else first)
+        out[part] = space.between(
+            rows if p_rows > 1 else rows * 0, rows if q_rows > 1 else rows * 0
+        )
 
-    parts = in_parallel(measure, spans(max(p_rows, q_rows), 1 + (1 << 18) // space.width, 256))
-    if sum(table.flat for table in tables) == 2:
+    if space.thin and min(p_rows, q_rows) == 1:
+        space.fill_thin(out.reshape(space.shape))
+    else:
+        in_parallel(measure, spans(len(out), 1 + (1 << 18) // space.width, 256))
+    if len(tables) == 2 and tables[0].flat and tables[1].flat:
         space.dtype = np.dtype(np.float64)
-        return float(space.restore(parts[0])[0])
-    return space.restore(np.concatenate(parts))
+        return float(space.restore(out)[0])
+    return space.restore(out)

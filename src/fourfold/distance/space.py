@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fourfold.errors import InputError, counted, quoted
 from fourfold.inputs.features import NO_REST, Features, features, is_sparse
-from fourfold.kernels.distances import magnitudes, squared_gaps
+from fourfold.kernels.distances import gaps_to_few, magnitudes, squared_gaps
 from fourfold.kernels.threads import in_parallel, spans
 
 Floats = NDArray[np.floating]
@@ -18,6 +18,7 @@ Integers = NDArray[np.int64]
 _SAFE_EXPONENT = 400
 _INFINITY_BITS = 0x7FF0000000000000
 _CHUNK = 1 << 17
+_FEW_POINTS = 12
 
 
 @dataclass(slots=True)
@@ -48,6 +49,7 @@ class Space:
                 second = features(y, names[1], like=like, names=match, flat_is_row=flat)
             self.y = _points(second, names[1], flat)
         self.sides = first, second
+        self.shape: tuple[int, int] = self.x.values.shape[0], self.y.values.shape[0]
         self.width: int = self.x.values.shape[1]
         if self.y.values.shape[1] != self.width:
             raise InputError(
@@ -70,6 +72,19 @@ class Space:
                 side.values = np.ldexp(side.values, -self.unit)
             if self.sparse:
                 side.values = _compressed(side.values)
+
+    @property
+    def thin(self) -> bool:
+        """Whether one side has too few points to pay for preparing the other for products."""
+        return self.plain and min(self.shape) <= _FEW_POINTS
+
+    def fill_thin(self, out: Floats, squared: bool = False) -> None:
+        """Write every distance of a `thin` space, in the unit."""
+        many, few = self.x.values, self.y.values
+        if len(many) < len(few):
+            many, few, out = few, many, out.T
+        parts = spans(len(many), 1 + 2 * _CHUNK // few.size)
+        in_parallel(lambda rows: gaps_to_few(many[rows], few, squared, out[rows]), parts)
 
     def between(self, rows: Integers, columns: Integers, squared: bool = False) -> Floats:
         """Distances, in the unit, from the `rows` of x to the points of y listed in `columns`."""

@@ -25,19 +25,32 @@ def magnitudes(bits: Integers) -> tuple[int, int]:
     return int(largest), int(smallest)
 
 
+@step
+def _squared_gap(x: Floats, y: Floats, i: int, j: int) -> float:
+    width, whole = x.shape[1], 0.0
+    for start in range(0, width, _RUN):
+        total = 0.0
+        for k in range(np.uint64(start), np.uint64(min(start + _RUN, width))):
+            gap = x[i, k] - y[j, k]
+            total += gap * gap
+        whole += total
+    return whole
+
+
 @summing_kernel
 def squared_gaps(x: Floats, y: Floats, rows: Integers, columns: Integers, out: Floats) -> None:
     """Squared distance from ``x[rows[i]]`` to ``y[columns[i]]``."""
-    width = x.shape[1]
     for pair in range(len(out)):
-        i, j = rows[pair], columns[pair]
-        out[pair] = 0.0
-        for start in range(0, width, _RUN):
-            total = 0.0
-            for k in range(np.uint64(start), np.uint64(min(start + _RUN, width))):
-                gap = x[i, k] - y[j, k]
-                total += gap * gap
-            out[pair] += total
+        out[pair] = _squared_gap(x, y, rows[pair], columns[pair])
+
+
+@summing_kernel
+def gaps_to_few(many: Floats, few: Floats, squared: bool, out: Floats) -> None:
+    """Every distance straight from differences, in one pass over `many`."""
+    for i in range(len(many)):
+        for j in range(len(few)):
+            total = _squared_gap(many, few, i, j)
+            out[i, j] = total if squared else np.sqrt(total)
 
 
 @kernel
@@ -98,68 +111,3 @@ def finish(
             target[j] = -1.0 if doubt else size * unzoom
             doubtful += int(doubt)
     return doubtful
-
-
-@kernel
-def shortlist(
-    estimates: Floats, minima: Floats, cuts: Floats, width: int, rows: Integers, columns: Integers
-) -> int:
-    """List the estimates at or below their row's cut, looking only in lanes that hold one."""
-    found = 0
-    lanes = minima.shape[1]
-    for i in range(len(cuts)):
-        cut = cuts[i]
-        for lane in range(lanes):
-            if minima[i, lane] <= cut:
-                for j in range(lane, width, lanes):
-                    rows[found], columns[found] = i, j
-                    found += int(estimates[i, j] <= cut)
-    return found
-
-
-@step
-def _after(distance: float, index: int, other_distance: float, other_index: int) -> bool:
-    return distance > other_distance or (distance == other_distance and index > other_index)
-
-
-@step
-def _replace_worst(
-    distances: Floats, indices: Integers, row: int, size: int, distance: float, index: int
-) -> None:
-    at = 0
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        if child + 1 < size and _after(
-            distances[row, child + 1],
-            indices[row, child + 1],
-            distances[row, child],
-            indices[row, child],
-        ):
-            child += 1
-        if not _after(distances[row, child], indices[row, child], distance, index):
-            break
-        distances[row, at], indices[row, at] = distances[row, child], indices[row, child]
-        at = child
-    distances[row, at], indices[row, at] = distance, index
-
-
-@kernel
-def keep_nearest(
-    rows: Integers,
-    columns: Integers,
-    found: Floats,
-    distances: Floats,
-    indices: Integers,
-    last: bool,
-) -> None:
-    """Offer neighbours to each row's heap, which has its worst on top. Sort after the last."""
-    k = distances.shape[1]
-    for pair in range(len(found)):
-        row = rows[pair]
-        if _after(distances[row, 0], indices[row, 0], found[pair], columns[pair]):
-            _replace_worst(distances, indices, row, k, found[pair], columns[pair])
-    for row in range(len(distances) if last else 0):
-        for size in range(k - 1, 0, -1):
-            distance, index = distances[row, size], indices[row, size]
-            distances[row, size], indices[row, size] = distances[row, 0], indices[row, 0]
-            _replace_worst(distances, indices, row, size, distance, index)
