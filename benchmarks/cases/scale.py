@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -146,10 +147,14 @@ def accumulated(settings, columns, size):
 def in_batches(name, size):
     columns = WORK[name](1_000_000)
     settings = {"metrics": [name.partition(",")[0]], "interval": None}
-    return {
-        "fourfold": lambda: accumulated(settings, columns, size).report(),
-        "evaluate": partial(ff.evaluate, **columns, **settings),
-    }
+    batched, whole = (
+        min(timeit.repeat(call, number=1, repeat=6)) * 1e3
+        for call in (
+            lambda: accumulated(settings, columns, size).report(),
+            partial(ff.evaluate, **columns, **settings),
+        )
+    )
+    return f"{batched:.3g} ms, or {batched / whole:.1f} times what `evaluate` takes"
 
 
 for name in WORK:
