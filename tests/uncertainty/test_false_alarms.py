@@ -6,7 +6,7 @@ from scipy.special import expit
 
 import fourfold as ff
 from fourfold.inputs.rows import Rows
-from fourfold.uncertainty.significance import worse_groups
+from fourfold.uncertainty.permutation import worse_groups
 
 
 def weights_by_slice():

@@ -57,6 +57,10 @@ class Measure:
         """The name for people."""
         return self.metric.title + (f" ({self.average})" if self.name != self.metric.name else "")
 
+    def scale(self, unit: float) -> float:
+        """Give the factor for a value from rows in which a weight of 1 stands for `unit`."""
+        return unit if self.metric.total else 1.0
+
     def badness(self, value: Any) -> Any:
         """Put values on a scale on which greater is worse."""
         better = self.metric.better

@@ -56,7 +56,7 @@ def ratio(
     if (remarks := _listening.get()) is not None:
         remarks.last_ratio = top, bottom
     empty = bottom == 0
-    if empty is False or empty is np.False_ or (type(empty) is np.ndarray and not empty.any()):
+    if empty is False or (type(empty) in (np.ndarray, np.bool_) and not np.count_nonzero(empty)):
         return top / bottom
     value = undefined_where(empty, top / np.where(empty, 1.0, bottom), undefined)
     return np.where(empty & (top > 0), np.inf, value) if infinite else value

@@ -21,7 +21,7 @@ from fourfold.inputs.labels import Coded, encode, is_whole
 from fourfold.inputs.rows import Rows, least_logit
 from fourfold.inputs.score_names import column_order, stems
 from fourfold.inputs.settings import Settings
-from fourfold.inputs.slices import Slices, dense_codes, read_slices
+from fourfold.inputs.slices import Slices, cluster_codes, read_slices
 from fourfold.inputs.task import Scores, Survey, Task, score_columns
 from fourfold.kernels.counting import count_pairs
 from fourfold.kernels.losses import gap_from_one
@@ -119,7 +119,7 @@ def read_batch(
         shared["group"], slices = read_slices(given.by, frequency)
         shared["groups"] = len(slices.keys[0])
     if given.cluster:
-        shared["cluster"] = dense_codes(given.cluster)[0]
+        shared["cluster"] = cluster_codes(given.cluster)
     for name, cost in (("cost_fp", given.cost_fp), ("cost_fn", given.cost_fn)):
         if cost:
             shared[name] = non_negative(cost)
@@ -274,5 +274,5 @@ def _score_facts(source: Column, score: Array, family: str) -> Scores:
     # A multilabel score has already been put in the order of the truth.
     named = source.headers and len(source.headers) == width and family == "classes"
     headers = tuple(source.headers or ()) if named else None
-    only_labels = in_unit_range and is_whole(score)
+    only_labels = low in (0, 1) and high in (0, 1) and is_whole(score)
     return Scores(source.name, width, headers, in_unit_range, sum_to_one, only_labels)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from math import isnan
 from typing import Any, NoReturn
 
 import numpy as np
@@ -147,7 +148,7 @@ _FEW, _CACHED = 1 << 12, 1 << 16
 def missing_rows(source: Column) -> Array | None:
     """Mark the rows that hold a null or NaN; None if there are none."""
     values = source.values
-    if values.dtype.kind != "f" or not np.isnan(source.ends[0]):
+    if values.dtype.kind != "f" or not isnan(source.ends[0]):
         return source.missing
     found: Any = np.isnan(values).reshape(len(values), -1).any(axis=1)
     return found if source.missing is None else found | source.missing

@@ -52,8 +52,8 @@ class Settings:
         """Make settings of users' values, or say which one is wrong."""
         usable = {
             name: _CHECKS[name](name, value)
-            for name, value in sorted(given.items())
-            if value is not _DEFAULTS[name]
+            for name, value in given.items()
+            if type(value) is not type(usual := _DEFAULTS[name]) or value != usual
         }
         if usable.get("fpr_range") and usable.get("tpr_range"):
             raise InputError(f"Pass {option('fpr_range')} or {option('tpr_range')}, not both.")

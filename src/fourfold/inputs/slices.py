@@ -9,6 +9,7 @@ from fourfold.errors import Note
 from fourfold.inputs.columns import Column
 from fourfold.inputs.containers import Array
 from fourfold.inputs.labels import Coded, encode
+from fourfold.kernels.coding import factorize
 
 MOST_FLOAT_VALUES = 20
 _BINS = 5
@@ -35,6 +36,13 @@ def dense_codes(source: Column) -> tuple[Array, list[Any]]:
         places = {label: place for place, label in enumerate(labels.values())}
         codes = Coded(codes, labels).recode(places, len(places))
     return codes.astype(np.int32, copy=False), list(labels.values())
+
+
+def cluster_codes(source: Column) -> Array:
+    """Give codes without gaps, and spare making an object of each of many ids."""
+    if source.values.ndim == 1 and source.values.dtype.kind in "iU":
+        return factorize(source.values)[0]
+    return dense_codes(source)[0]
 
 
 def read_slices(columns: Sequence[Column], frequency: Array | None) -> tuple[Array, Slices]:

@@ -172,7 +172,7 @@ def _classes_of_columns(seen: list[Any], scores: Scores) -> list[Any]:
 
 def _spelling_notes(classes: list[Any]) -> tuple[Note, ...]:
     first: dict[str, Any] = {}
-    for label in classes:
+    for label in classes if str in map(type, classes) else ():
         twin = first.setdefault(str(label).strip().casefold(), label)
         if twin is not label:
             message = f"{quoted(twin)} and {quoted(label)} are counted as different classes."

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -136,15 +135,6 @@ def needs_text(labels: Sequence[Column]) -> list[int]:
     if not any(map(is_text, labels)):
         return []
     return [at for at, x in enumerate(labels) if not is_text(x) and x.values.dtype.kind in "iub"]
-
-
-def split_costs(cost_fp: Any, cost_fn: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Give the costs that are numbers, which are settings, and those that are columns."""
-    costs = {"cost_fp": cost_fp, "cost_fn": cost_fn}
-    fixed = {
-        name: cost for name, cost in costs.items() if cost is not None and isinstance(cost, Real)
-    }
-    return fixed, {name: cost for name, cost in costs.items() if name not in fixed}
 
 
 def respelled(settings: Settings, truth: Column) -> Settings:

@@ -10,6 +10,7 @@ from fourfold.jobs.advice import advise
 from fourfold.jobs.drawings import Drawings
 from fourfold.jobs.problem import Problem
 from fourfold.result import Estimate, Result, Table, estimate_columns
+from fourfold.summaries.bins import Bins
 from fourfold.summaries.building import Need
 from fourfold.summaries.sweep import Kept
 from fourfold.uncertainty.estimates import Evidence, estimate
@@ -24,8 +25,13 @@ def assemble(problem: Problem, evidence: Evidence, kept: Kept, job: str = "evalu
     clustered = evidence.rows if "clusters" in problem.data and problem.settings.interval else None
     totals = counts = None
     if task.kind == "regression":
-        trivial = baselines.of_quantities(problem, evidence)
-        result.tables["metrics"] = metrics_table(metrics, trivial)
+        table = partial(_regressor_metrics, problem, metrics)
+        # Baselines that read the rows cannot wait: the caller may change those.
+        result.tables["metrics"] = (
+            table(evidence)
+            if len(evidence.summaries) > 1
+            else partial(table, Evidence(evidence.summaries))
+        )
         if len(task.classes) > 1:
             outputs = class_tables.per_column(problem, evidence.summaries, clustered)
             result.tables["outputs"] = {"output": list(task.classes)} | outputs
@@ -95,6 +101,10 @@ def metrics_table(metrics: dict[str, Estimate], trivial: dict[str, float]) -> Ta
     return table | {"baseline": [trivial.get(name, float("nan")) for name in metrics]}
 
 
+def _regressor_metrics(problem: Problem, metrics: dict[str, Estimate], evidence: Evidence) -> Table:
+    return metrics_table(metrics, baselines.of_quantities(problem, evidence))
+
+
 def _classifier_metrics(
     problem: Problem, metrics: dict[str, Estimate], totals: Any, costs: Table
 ) -> Table:
@@ -114,8 +124,9 @@ def _class_tables(
         tables["classes"] = partial(class_tables.classes_table, problem, light, clustered)
     if counts is not None and kind == "multiclass":
         tables["confusions"] = partial(class_tables.confusions_table, problem, counts)
-    if problem.calibrates and (bins := summaries.get(problem.measure("ece").need)) is not None:
-        tables["calibration"] = partial(curves.calibration_table, problem, bins, kept)
+    for bins in summaries.values():
+        if type(bins) is Bins:
+            tables["calibration"] = partial(curves.calibration_table, problem, bins, kept)
     return {name: make() if clustered else make for name, make in tables.items()}
 
 

@@ -80,8 +80,7 @@ def of_quantities(problem: Problem, evidence: Evidence) -> dict[str, float]:
 
 def _values(problem: Problem, measures: list[Any], built: dict[Need, Any]) -> dict[str, float]:
     return {
-        m.name: float(value_of(m, built[m.need].view())[0][0])
-        * (problem.unit if m.metric.total else 1)
+        m.name: float(value_of(m, built[m.need].view())[0][0]) * m.scale(problem.unit)
         for m in measures
     }
 

@@ -66,9 +66,7 @@ def thresholds_table(problem: Problem, kept: Kept, metrics: Sequence[str] | None
         table = {name: as_counts(x, problem.unit) for name, x in counts._asdict().items()}
         for name, measure in measures.items():
             if name not in table:
-                table[name] = values_at(measure, points) * (
-                    problem.unit if measure.metric.total else 1
-                )
+                table[name] = values_at(measure, points) * measure.scale(problem.unit)
         gain = {"gain": table["recall"]} if metrics is None else {}
         return _threshold_columns(problem, points.thresholds) | table | gain
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
-from fourfold.jobs.arguments import Arguments, split_costs
+from fourfold.jobs.arguments import Arguments
 from fourfold.jobs.assembly import assemble
 from fourfold.jobs.frames import FileFrame, Frame, open_frame
 from fourfold.jobs.problem import Problem, prepare
@@ -20,7 +21,8 @@ from fourfold.result import Result
 from fourfold.summaries.sweep import Kept
 from fourfold.uncertainty.estimates import Evidence
 
-_SETTINGS = frozenset(Settings.__slots__) - {"interval"}
+_SETTINGS = frozenset(Settings.__slots__)
+_COSTS = ("cost_fp", "cost_fn")
 _COLUMNS = frozenset(("y_true", "sample_weight", "frequency", "cluster", "by", "find_errors"))
 
 MOST_LOADED = 1 << 24
@@ -133,13 +135,17 @@ def evaluate(
 
 def understand(keywords: dict[str, Any]) -> tuple[Arguments, Frame | None, Settings]:
     """Sort a job's keywords into its columns, its table and its settings. Others are ignored."""
-    given = {name: value for name, value in keywords.items() if value is not None}
-    fixed, costs = split_costs(given.pop("cost_fp", None), given.pop("cost_fn", None))
-    plain = {name: given[name] for name in given.keys() & _SETTINGS}
-    settings = Settings.checked(**plain, **fixed, interval=keywords["interval"])
-    columns = {name: given[name] for name in given.keys() & _COLUMNS}
-    models: dict[str, Any] = {name: [given[name]] for name in given.keys() & ("y_pred", "y_score")}
-    arguments = Arguments(**columns, **models, **costs)
+    plain, columns = {"interval": keywords["interval"]}, {}
+    for name, value in keywords.items():
+        if value is None:
+            continue
+        if name in _COLUMNS or (name in _COSTS and not isinstance(value, Real)):
+            columns[name] = value
+        elif name in _SETTINGS:
+            plain[name] = value
+        elif name in ("y_pred", "y_score"):
+            columns[name] = [value]
+    settings, arguments = Settings.checked(**plain), Arguments(**columns)
     data = keywords.get("data")
     return arguments, None if data is None else open_frame(data), settings
 
@@ -199,11 +205,11 @@ def evidence_of(problem: Problem, rows: Rows) -> tuple[Evidence, Evidence | None
     whole = partial(
         Evidence.of_rows, rows.unsliced(), needs, problem.settings, problem.unit, by_row
     )
-    if not by_row or len(rows) not in _BOTH_AT_ONCE:
-        return whole(), sliced_evidence(problem, rows)
-    both: list[Any] = [whole, partial(sliced_evidence, problem, rows)]
-    first, second = in_parallel(lambda build: build(), both)
-    return first, second
+    if not by_row:
+        return whole(), None
+    both: list[Any] = [partial(sliced_evidence, problem, rows), whole]
+    sliced, overall = in_parallel(lambda build: build(), both, len(rows) in _BOTH_AT_ONCE)
+    return overall, sliced
 
 
 def sliced_evidence(problem: Problem, rows: Rows) -> Evidence | None:
@@ -212,7 +218,11 @@ def sliced_evidence(problem: Problem, rows: Rows) -> Evidence | None:
         return None
     needs = [m.need for m in problem.measures]
     needs += [problem.counts_need] if problem.counts_need in problem.needs() else []
-    return Evidence.of_rows(rows, needs, problem.settings, problem.unit)
+    evidence = Evidence.of_rows(rows, needs, problem.settings, problem.unit)
+    assert evidence.builder
+    # No curve is drawn from the slices' sorted scores.
+    evidence.builder.ranking = None
+    return evidence
 
 
 def measure_rows(

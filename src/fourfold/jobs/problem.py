@@ -64,6 +64,14 @@ class Problem:
         settings = self.settings
         return self.row_costs or settings.cost_fp is not None or settings.cost_fn is not None
 
+    def check_priced(self, measures: Sequence[Measure]) -> None:
+        """Refuse to measure a cost if none was given."""
+        for measure in measures:
+            if "row_costs" in measure.metric.variants and not self.priced:
+                raise InputError(
+                    f"{measure.name} needs {option('cost_fp')} and {option('cost_fn')}."
+                )
+
     def measure(self, name: str) -> Measure:
         """Prepare a metric for this problem."""
         return resolve(name, self.task, self.settings, self.row_costs)
@@ -203,10 +211,7 @@ def pose(
         problem.measure(name) for name in settings.metrics or _usual(task, settings, problem.priced)
     ]
     problem.measures = list({measure.name: measure for measure in measures}.values())
-    if not problem.priced and (
-        costs := [m.name for m in measures if "row_costs" in m.metric.variants]
-    ):
-        raise InputError(f"{costs[0]} needs {option('cost_fp')} and {option('cost_fn')}.")
+    problem.check_priced(measures)
     problem.notes += task.notes
     if dropped:
         problem.notes.append(
@@ -239,14 +244,13 @@ def prepare(
     cost_columns = [name for name in ("cost_fp", "cost_fn") if getattr(given, name)]
     problem = pose(survey, settings, batch.size, reading.dropped, cost_columns)
     problem.notes += reading.notes + (batch.slices.notes if batch.slices else ())
-    problem.columns = columns_used(arguments, reading.given)
     problem.slices, problem.unit = batch.slices, batch.unit
     if (cluster := batch.shared.get("cluster")) is not None:
         problem.data["clusters"] = int(cluster.max()) + 1
-    if frame is not None and frame.from_text:
-        problem.data["source"] = frame.name
     if frame is not None:
-        problem.paths = list(frame.paths)
+        problem.columns, problem.paths = columns_used(arguments, reading.given), list(frame.paths)
+        if frame.from_text:
+            problem.data["source"] = frame.name
     return problem, reading
 
 

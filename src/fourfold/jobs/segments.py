@@ -20,7 +20,7 @@ from fourfold.jobs.folds import deal
 from fourfold.jobs.problem import Problem, Reading
 from fourfold.result import Result, table_of
 from fourfold.uncertainty.estimates import Evidence, estimate
-from fourfold.uncertainty.significance import worse_groups
+from fourfold.uncertainty.permutation import worse_groups
 
 _MOST_DEPTH, _LEAST_ROWS = 3, 10
 # Four standard errors, squared: a split is the best of many that were tried.

@@ -16,7 +16,8 @@ from fourfold.summaries.base import Smooth
 from fourfold.uncertainty.estimates import Estimates, Evidence, estimate, has_interval
 from fourfold.uncertainty.intervals import parts_of
 from fourfold.uncertainty.linear import slope_of
-from fourfold.uncertainty.significance import fisher_at_most, holm, worse_groups
+from fourfold.uncertainty.permutation import worse_groups
+from fourfold.uncertainty.significance import fisher_at_most, holm
 
 _GAPS = ("selection_rate", "recall", "fpr")
 
@@ -87,7 +88,8 @@ def _test(
     # The sign of the change in badness for a small rise in the metric.
     direction = np.sign(lead.badness(overall + 1e-9 * (abs(overall) or 1)) - lead.badness(overall))
     with np.errstate(all="ignore"):
-        effects = direction * np.nan_to_num(summary.influence(slope, rows.unsliced()))
+        effects = np.nan_to_num(summary.influence(slope, rows.unsliced()), copy=False)
+        effects *= direction
     # Doubled, to one side of the confidence level: real rows are never quite exchangeable.
     p_values = np.minimum(
         2 * np.array(worse_groups(effects, rows, ~np.isnan(found.value), seed)), 1

@@ -176,10 +176,7 @@ def _goal(
         share = cap if cap < 1 else min(cap / (weight * problem.unit), 1)
         rules = [*rules, Rule("selection_rate", False, share)]
     measured = [(rule, count_measure(problem, rule.metric)) for rule in rules]
-    if not problem.priced and any(
-        "row_costs" in m.metric.variants for m in [objective, *(m for _, m in measured)]
-    ):
-        raise InputError(f"A cost needs {option('cost_fp')} and {option('cost_fn')}.")
+    problem.check_priced([objective, *(measure for _, measure in measured)])
     return Goal(objective, -1 if maximize else 1, measured, weight, problem.unit)
 
 
@@ -200,9 +197,7 @@ def _same_rows(
 ) -> list[float]:
     point = sweep.at(np.array([threshold]))
     measures = [count_measure(problem, name) for name in names]
-    return [
-        float(values_at(m, point)[0]) * (problem.unit if m.metric.total else 1) for m in measures
-    ]
+    return [float(values_at(m, point)[0]) * m.scale(problem.unit) for m in measures]
 
 
 def _out_of_reach(problem: Problem, sweep: Sweep, goal: Goal, nearest: Choice) -> InputError:

@@ -13,6 +13,11 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _FEWEST_SLOTS = 4096
 
 
+def index_type(size: int) -> type[np.integer]:
+    """Give the narrower of int32 and int64 that can count to `size`."""
+    return np.int32 if size < 2**31 else np.int64
+
+
 def low_bytes(values: Array) -> tuple[Array, int, int]:
     """Give the last byte of each integer, with the least and the greatest, in one pass."""
     out = np.empty(values.size, np.uint8)

@@ -165,9 +165,9 @@ def exact_step(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def prefetch(array: Any, index: Any) -> None:
-    """Say in a kernel that this entry of a contiguous vector will soon be written.
+    """Say in a kernel that this entry of a contiguous vector will soon be used.
 
-    A processor overlaps scattered reads by itself, but waits for one scattered write at a time.
+    A processor overlaps plain scattered reads by itself, but waits for each scattered write.
     """
 
 
@@ -175,12 +175,11 @@ def prefetch(array: Any, index: Any) -> None:
 def _teach_prefetch() -> None:
     from llvmlite import ir
     from numba import void
+    from numba.core.types import Array, Integer
     from numba.extending import lower_builtin, type_callable
-    from numba.types import Array, Integer
 
     type_callable(prefetch)(lambda _: lambda array, index: void)
 
-    @lower_builtin(prefetch, Array, Integer)
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         start = context.make_array(signature.args[0])(context, builder, args[0]).data
         address = builder.bitcast(builder.gep(start, [args[1]]), ir.IntType(8).as_pointer())
@@ -190,3 +189,5 @@ def _teach_prefetch() -> None:
         hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
         builder.call(hint, [address, *options])
         return context.get_dummy_value()
+
+    lower_builtin(prefetch, Array, Integer)(lower)

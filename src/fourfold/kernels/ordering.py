@@ -7,26 +7,26 @@ from typing import Any
 import numpy as np
 
 from fourfold.kernels import Array
+from fourfold.kernels.coding import index_type
 from fourfold.kernels.compiler import kernel, prefetch, step
 from fourfold.kernels.copying import gather
 from fourfold.kernels.threads import in_parallel, spans, thread_count
 
 # Below this, waking a thread costs more than it saves.
-_WORTH_SHARING = 1 << 18
+_WORTH_SHARING = 1 << 16
 _WORTH_PACKING = 1 << 11
 _SHORT_RUN, _AHEAD = 32, 16
 # Buckets are numbered in a byte.
 _CELLS, _MOST_BUCKETS, _FULL_BUCKET = 1 << 16, 200, 1 << 15
 
 
-def sort_in_place(arrays: Sequence[Array]) -> None:
-    """Sort each array, cutting long ones at a quantile so that every thread has a share."""
-    total = sum([array.size for array in arrays])
-    if total < _WORTH_SHARING:
+def sort_in_place(arrays: Sequence[Array], shared: bool = True) -> None:
+    """Sort each array. If `shared`, long ones are cut at a quantile to give every thread some."""
+    if not shared:
         for array in arrays:
             array.sort()
         return
-    share = max(total // thread_count(), _WORTH_SHARING // 2)
+    share = max(sum(array.size for array in arrays) // thread_count(), _WORTH_SHARING)
 
     def sort(array: Array) -> None:
         shares = round(array.size / share + 0.2)
@@ -61,6 +61,30 @@ def turned_to_rise(values: Array) -> bool:
     return not (rises and falls)
 
 
+@kernel
+def split_by_class(
+    scores: Array, labels: Array, out: Array, bounds: Array, check: bool
+) -> tuple[int, bool]:
+    """Copy negatives' scores to the front of `out` and the rest to its back; count the former.
+
+    With `check`, also tell whether the rows are ordinary: labels of both 0 and 1 and no other, no
+    NaN, and some score that is neither 0 nor 1.
+    """
+    front, back = 0, scores.size - 1
+    for i in range(scores.size):
+        # A mask chooses the end, since a branch on the label would often be mispredicted.
+        positive = -int(labels[i] != 0)
+        out[np.uint64(front + ((back - front) & positive))] = scores[i]
+        front, back = front + 1 + positive, back + positive
+    bounds[0], bounds[1], bounds[2] = 0, front, scores.size
+    bits, missing, graded = np.int64(0), 0, 0
+    for i in range(scores.size if check else 0):
+        bits |= np.int64(labels[i])
+        missing += int(scores[i] != scores[i])
+        graded += int((scores[i] != 0) & (scores[i] != 1))
+    return front, bool(bits == 1 and front > 0 and not missing and graded > 0)
+
+
 def sorted_by_class(
     scores: Array, positive: Array, weight: Array | None = None, numbered: bool = False
 ) -> tuple[int, list[Any]]:
@@ -70,7 +94,7 @@ def sorted_by_class(
     within the cache, where the whole would not, and the threads can share the buckets out.
     """
     parts = spans(scores.size, most=8)
-    counts = np.zeros((len(parts), 2 * _CELLS), np.int32 if scores.size < 2**31 else np.int64)
+    counts = np.zeros((len(parts), 2 * _CELLS), index_type(scores.size))
     in_parallel(
         lambda at: _tally(scores[parts[at]], positive[parts[at]], counts[at]), range(len(parts))
     )
@@ -133,7 +157,7 @@ def sorted_with_rows(values: Array, groups: Array | None = None) -> tuple[Array,
         _pack(values[part], codes, part.start, low, shift, value_bits, row_bits, keys[part])
 
     in_parallel(pack, parts)
-    sort_in_place([keys])
+    sort_in_place([keys], size >= 4 * _WORTH_SHARING)
     ordered = gather(values, keys, row_bits)
     if shift and not _mend_short_runs(ordered, keys, row_bits):
         _mend_long_runs(ordered, keys, row_bits)

@@ -42,8 +42,8 @@ def _deal_into_runs(values: Array, runs: Array, places: Array, ends: Array, out:
         run = np.uint64(runs[i])
         place = places[run]
         out[np.uint64(place)], places[run] = values[i], place + 1
-    for run in range(ends.size):
-        for i in range(places[run], ends[run]):
+    for each in range(ends.size):
+        for i in range(places[each], ends[each]):
             out[np.uint64(i)] = np.inf
 
 

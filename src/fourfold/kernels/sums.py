@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from fourfold.kernels import Array
-from fourfold.kernels.compiler import exact_step, kernel, summing_kernel
+from fourfold.kernels.compiler import exact_step, kernel, prefetch, summing_kernel
 
-_HEAD = 64
+_HEAD, _AHEAD, _CACHED = 64, 32, 1 << 16
 
 
 @exact_step
@@ -149,8 +149,41 @@ def total_by_code(codes: Array, values: Array | None, size: int) -> Array:
 
 @kernel
 def _total_by_code(codes: Array, values: Array | None, totals: Array) -> None:
+    announced = codes.size - _AHEAD if totals.size > _CACHED else 0
     for i in range(codes.size):
+        if i < announced:
+            prefetch(totals, codes[np.uint64(i + _AHEAD)])
         totals[np.uint64(codes[i])] += 1.0 if values is None else values[i]
+
+
+@kernel
+def sum_in_turn(
+    order: Array,
+    group: Array,
+    real: Array,
+    imaginary: Array,
+    size: int,
+    starts: Array,
+    bundles: Array,
+    out: Array,
+) -> None:
+    """Take rows in `order`, and add each group's up in so many `bundles` of `size`.
+
+    A group's bundles go to `out` from ``starts[0]`` on, and its other rows from ``starts[1]`` on.
+    """
+    seen = np.zeros(bundles.size, np.int64)
+    for i in range(order.size):
+        if i + _AHEAD < order.size:
+            soon = order[np.uint64(i + _AHEAD)]
+            prefetch(group, soon)
+            prefetch(real, soon)
+            prefetch(imaginary, soon)
+        row = np.uint64(order[i])
+        g = np.uint64(group[row])
+        beyond = seen[g] - size * bundles[g]
+        place = starts[0, g] + seen[g] // size if beyond < 0 else starts[1, g] + beyond
+        out[np.uint64(place)] += complex(real[row], imaginary[row])
+        seen[g] += 1
 
 
 @summing_kernel

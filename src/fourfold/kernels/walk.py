@@ -10,41 +10,25 @@ from fourfold.kernels.compiler import kernel, prefetch, step
 _STRIDE, _AHEAD = 8, 32
 
 
-@kernel
-def split_in_two(
-    scores: Array, labels: Array, out: Array, bounds: Array, check: bool
-) -> tuple[int, bool]:
-    """Copy negatives' scores to the front of `out` and the rest to its back; count the former.
-
-    With `check`, also tell whether the rows are ordinary: labels of both 0 and 1 and no other, no
-    NaN, and some score that is neither 0 nor 1.
-    """
-    front, back = np.uint64(0), np.uint64(scores.size)
-    for i in range(scores.size):
-        positive = np.uint64(labels[i] != 0)
-        # Both ends are written, to spare a branch; the one that does not move is written again.
-        out[front] = out[back - np.uint64(1)] = scores[i]
-        back -= positive
-        front += np.uint64(1) - positive
-    bounds[0], bounds[1], bounds[2] = 0, front, scores.size
-    bits, missing, graded = np.int64(0), 0, 0
-    for i in range(scores.size if check else 0):
-        bits |= np.int64(labels[i])
-        missing += int(scores[i] != scores[i])
-        graded += int((scores[i] != 0) & (scores[i] != 1))
-    return int(bounds[1]), bool(bits == 1 and front > 0 and not missing and graded > 0)
+@step
+def _above(scores: Array, stop: int, gap: int, score: Any) -> int:
+    """Look at a few scores before `stop`, `gap` apart and without a branch; count those higher."""
+    above = 0
+    for k in range(_STRIDE):
+        above += int(scores[np.uint64(stop - gap * (k + 1))] > score)
+    return above
 
 
 @step
 def _skip_above(scores: Array, start: int, stop: int, score: Any) -> int:
-    """Move `stop` down past the scores above `score`, comparing several without a branch."""
+    """Move `stop` down past the scores above `score`."""
     while stop - start >= _STRIDE:
-        above = 0
-        for k in range(_STRIDE):
-            above += int(scores[np.uint64(stop - _STRIDE + k)] > score)
+        above = _above(scores, stop, 1, score)
         stop -= above
         if above < _STRIDE:
             return stop
+        if stop - start >= _STRIDE * _STRIDE:
+            stop -= _STRIDE * _above(scores, stop, _STRIDE, score)
     while stop > start and scores[np.uint64(stop - 1)] > score:
         stop -= 1
     return stop

@@ -56,7 +56,7 @@ class Smooth(Summary):
 
     @abstractmethod
     def influence(self, slope: Any, rows: Rows) -> Array:
-        """Give each row's effect on a formula, for each unit of its weight."""
+        """Give each row's effect on a formula, for each unit of its weight, in a new array."""
 
     @abstractmethod
     def size(self) -> Array:

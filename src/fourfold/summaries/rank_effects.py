@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.inputs.containers import Array
-from fourfold.kernels.coding import look_up
+from fourfold.kernels.coding import index_type, look_up
 from fourfold.kernels.threads import in_parallel
 from fourfold.kernels.walk import list_blocks, mark_rows
 from fourfold.summaries.ranking import Ranking, Stretch
@@ -28,7 +28,7 @@ class Blocks(NamedTuple):
         """List those that have rows."""
         table = np.empty((3, counts.size + 1), np.int64)
         found = list_blocks(counts, ends, *table)
-        return cls(*table[:, :found].astype(_numbers_to(table[:, :found].max(initial=0))))
+        return cls(*table[:, :found].astype(index_type(table[:, :found].max(initial=0))))
 
 
 class Places(NamedTuple):
@@ -50,8 +50,8 @@ class Places(NamedTuple):
         assert rows is not None
         firsts = np.cumsum([0] + [some.sizes.size for some in blocks]).tolist()
         offsets = np.cumsum([0] + [2 * part.group.size for part in stretches]).tolist()
-        block = np.empty(rows.size, _numbers_to(rows.size))
-        run = np.empty(firsts[-1], _numbers_to(offsets[-1]))
+        block = np.empty(rows.size, index_type(rows.size))
+        run = np.empty(firsts[-1], index_type(offsets[-1]))
 
         def mark(at: int) -> None:
             mark_rows(stretches[at].segments, blocks[at].sizes, firsts[at], rows, block)
@@ -76,7 +76,3 @@ class Effects(NamedTuple):
         effects *= self.local
         effects += look_up((self.lift * scale[group] + direct[group]).ravel(), run)
         return look_up(effects, block)
-
-
-def _numbers_to(most: int) -> type:
-    return np.int32 if most < 2**31 else np.int64

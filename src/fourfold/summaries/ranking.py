@@ -13,16 +13,17 @@ from fourfold.kernels.ordering import (
     sort_in_place,
     sorted_by_class,
     sorted_with_rows,
+    split_by_class,
     turned_to_rise,
 )
 from fourfold.kernels.runs import sorted_in_runs
 from fourfold.kernels.sums import sum_runs, total_by_code
-from fourfold.kernels.walk import split_in_two, walk
+from fourfold.kernels.walk import walk
 from fourfold.summaries.base import quotient
 
 # Positives in one stretch of the walk: its steps stay in the cache, and memory stays flat.
 _STRETCH = 1 << 14
-_WORTH_SHARING = 1 << 19
+_WORTH_A_THREAD, _WORTH_BUCKETS = 1 << 17, 1 << 19
 _ONE_SEGMENT = np.array([[0, 1, 1, 2]])
 _NOTHING_ABOVE, _FIRST_GROUP = np.zeros((1, 2)), np.zeros(1, np.int64)
 
@@ -83,8 +84,9 @@ class Ranking:
             bounds = np.append(0, sizes.cumsum())
             if rows.weight is None and not numbered:
                 return cls(sorted_in_runs(rows.score, runs, sizes), bounds)
-        elif len(rows) >= _WORTH_SHARING and rows.frequency is None:
-            return cls._in_buckets(rows.score, rows.truth, rows.weight, numbered)
+        elif len(rows) >= _WORTH_BUCKETS and (rows.frequency is None or not rows.sampled):
+            ranking = cls._in_buckets(rows.score, rows.truth, rows.weight, numbered)
+            return ranking if rows.frequency is None else replace(ranking, square=ranking.weight)
         else:
             bounds = np.array([0, len(rows) - np.count_nonzero(runs), len(rows)])
         scores, order = sorted_with_rows(rows.score, runs)
@@ -94,8 +96,8 @@ class Ranking:
     @classmethod
     def of_scores(cls, scores: Array, positive: Array, alone: bool = False) -> "Ranking":
         """Sort unweighted scores, moving values and no indexes; `alone`, on this thread only."""
-        if scores.size < _WORTH_SHARING or alone or looks_sorted(scores):
-            return cls._on_one_thread(scores, positive)[0]
+        if scores.size < _WORTH_BUCKETS or alone or looks_sorted(scores):
+            return cls._by_side(scores, positive, alone=alone)[0]
         return cls._in_buckets(scores, positive, None, False)
 
     @classmethod
@@ -108,23 +110,21 @@ class Ranking:
     @classmethod
     def if_ordinary(cls, scores: Array, labels: Array) -> "Ranking | None":
         """Check and sort a few unchecked rows at once; None if they take a closer look."""
-        if scores.size >= _WORTH_SHARING:
+        if scores.size >= _WORTH_BUCKETS:
             return None
-        ranking, ordinary = cls._on_one_thread(scores, labels, True)
+        ranking, ordinary = cls._by_side(scores, labels, True)
         return ranking if ordinary else None
 
     @classmethod
-    def _on_one_thread(
-        cls, scores: Array, labels: Array, check: bool = False
+    def _by_side(
+        cls, scores: Array, labels: Array, check: bool = False, alone: bool = False
     ) -> tuple["Ranking", bool]:
         out, bounds = np.empty(scores.size, scores.dtype), np.empty(3, np.int64)
-        negatives, ordinary = split_in_two(scores, labels, out, bounds, check)
+        negatives, ordinary = split_by_class(scores, labels, out, bounds, check)
         sides = [out[:negatives], out[negatives:]]
         if looks_sorted(scores):
-            sort_in_place([side for side in sides if not turned_to_rise(side)])
-        else:
-            sides[0].sort()
-            sides[1].sort()
+            sides = [side for side in sides if not turned_to_rise(side)]
+        sort_in_place(sides, not alone and scores.size >= _WORTH_A_THREAD)
         return cls(out, bounds), ordinary
 
     def weighted_as(self, rows: Rows) -> "Ranking":
@@ -152,7 +152,7 @@ class Ranking:
         """Give the weight, or squared weight, of the scores in each range of places."""
         values, power = self.masses(squared)
         if values is None:
-            return (stops - starts).astype(np.float64)
+            return np.subtract(stops, starts, dtype=np.float64)
         out = np.empty(starts.shape)
         sum_runs(values, starts.ravel(), stops.ravel(), power, out.reshape(-1))
         return out

@@ -84,14 +84,12 @@ def _paired(
     by_rows_right = measure.name in ("accuracy", "error_rate") and measure.proportion
     if by_rows_right and not (resampled or rows.sampled) and rows.cluster is None:
         return _by_mcnemar(gap, rows, other, settings.confidence)
-    effects = [] if resampled else [_effects(measure, side.evidence) for side in (model, reference)]
-    unit = model.evidence.unit if measure.metric.total else 1
-    if not effects or effects[0] is None or effects[1] is None:
+    paired = None if resampled else _paired_effects(measure, model, reference)
+    unit = measure.scale(model.evidence.unit)
+    if paired is None:
         return _by_bootstrap(gap, measure, model, reference, settings, unit, _units(rows))
-    paired = effects[0] - effects[1]
-    variance, degrees, _ = spread_of_effects(
-        paired, rows, model.evidence.summaries[measure.need].degrees()
-    )
+    degrees = model.evidence.summaries[measure.need].degrees()
+    variance, degrees, _ = spread_of_effects(paired, rows, degrees, model.evidence.clusters)
     if measure.need.kind is Confusion and rows.cluster is None:
         # The few rows on which the models disagree may be all that the variance rests on.
         shares = quotient(paired * paired, variance)
@@ -117,11 +115,17 @@ def _unseen(measure: Measure, side: Side) -> float:
     return side.estimate.value - float(lower[0])
 
 
-def _effects(measure: Measure, evidence: Evidence) -> Array | None:
-    summary = evidence.summaries[measure.need]
-    with np.errstate(all="ignore"):
-        slope = slope_of(measure, summary) if isinstance(summary, Smooth) else None
-        return None if slope is None else summary.influence(slope, evidence.rows)
+@np.errstate(all="ignore")
+def _paired_effects(measure: Measure, model: Side, reference: Side) -> Array | None:
+    """Give each row's effect on the difference; None if the formula cannot be linearised."""
+    effects = []
+    for evidence, _ in (model, reference):
+        summary = evidence.summaries[measure.need]
+        if not isinstance(summary, Smooth) or (slope := slope_of(measure, summary)) is None:
+            return None
+        assert evidence.rows is not None
+        effects.append(summary.influence(slope, evidence.rows))
+    return np.subtract(effects[0], effects[1], out=effects[0])
 
 
 def _symmetric(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isfinite, isnan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from fourfold.errors import counted, listed
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
+from fourfold.kernels.threads import in_parallel
 from fourfold.result import Estimate
 from fourfold.summaries.base import Detail, Smooth
 from fourfold.summaries.building import Builder, Need
@@ -19,10 +21,12 @@ from fourfold.summaries.confusion import Confusion
 from fourfold.summaries.ranking import Ranking
 from fourfold.uncertainty.bootstrap import percentiles, resample
 from fourfold.uncertainty.intervals import Interval, closed_form
-from fourfold.uncertainty.linear import slope_of, spread_of
+from fourfold.uncertainty.linear import Clusters, Spread, slope_of, spread_of_effects
 
 _NO_SPREAD = "no interval: the rows show no spread from which to estimate one"
 _NOT_KEPT = "no interval: it takes the rows themselves, which were not kept"
+# Some variances pass over the rows. With very many, two at once would take too much memory.
+_WORTH_SHARING = range(200_000, 2_000_000)
 
 
 @dataclass(slots=True)
@@ -34,6 +38,7 @@ class Evidence:
     unit: float = 1.0
     """What a weight of 1 stands for."""
     sampled: bool = False
+    clusters: Clusters | None = None
 
     @classmethod
     def of_rows(
@@ -54,7 +59,8 @@ class Evidence:
             detail = Detail.INFLUENCE if by_row or rows.cluster is not None else Detail.VARIANCE
         builder = Builder(rows, detail)
         builder.ranking = ranking
-        return cls(builder.build(needs), builder, unit, rows.sampled)
+        clusters = Clusters.of(rows) if detail and rows.cluster is not None else None
+        return cls(builder.build(needs), builder, unit, rows.sampled, clusters)
 
     @classmethod
     def of_summary(
@@ -67,6 +73,18 @@ class Evidence:
     def rows(self) -> Rows | None:
         """The rows, if they are at hand."""
         return self.builder.rows if self.builder else None
+
+    def spread(self, summary: Smooth, slope: Any) -> Spread | None:
+        """Give a formula's variance; None if that takes rows which were not kept."""
+        rows = self.rows
+        if rows is None or rows.cluster is None:
+            variance = summary.variance(slope)
+            if variance is not None:
+                return Spread(variance, summary.degrees())
+        if rows is None:
+            return None
+        effects = summary.influence(slope, rows)
+        return spread_of_effects(effects, rows, summary.degrees(), self.clusters)
 
 
 class Estimates(NamedTuple):
@@ -86,17 +104,17 @@ class Estimates(NamedTuple):
         """Give the first group's estimate. `columns` names what an average may have left out."""
         value, reason = float(self.value[0]), self.no_interval
         skipped = self.remarks.skipped
-        if not np.isfinite(value):
+        if not isfinite(value):
             reasons = (text for where, text in self.remarks.reasons if np.any(where))
             reason = next(reasons, "its formula gives no finite number for these rows")
-            reason = reason if np.isnan(value) else f"infinite: {reason}"
+            reason = reason if isnan(value) else f"infinite: {reason}"
         elif skipped is not None and skipped.any():
             left_out = [columns[at] for at in np.flatnonzero(skipped).tolist()]
             reason = f"the average skips {listed(left_out, most=5)}, for which it is undefined"
-        if not self.interval or np.isnan(value):
+        if not self.interval or isnan(value):
             return Estimate(value, reason=reason)
         low, high, floor, ceiling = self.interval.bounds[:, 0].tolist()
-        if np.isnan(low) or np.isnan(high):
+        if isnan(low) or isnan(high):
             return Estimate(value, reason=reason or _NO_SPREAD)
         if reason is None and self.undefined_resamples is not None and self.undefined_resamples[0]:
             failed = counted(int(self.undefined_resamples[0]), "resample")
@@ -108,7 +126,7 @@ class Estimates(NamedTuple):
 def value_of(measure: Measure, view: Any) -> tuple[Array, Remarks]:
     """Run a formula, and keep rounding error from taking it out of its range."""
     value, remarks = with_remarks(measure.formula, view)
-    value = np.atleast_1d(np.asarray(value, np.float64))
+    value = np.array(value, np.float64, copy=None, ndmin=1)
     low, high = measure.bounds
     if value.size > 1 or not low <= value.item() <= high:
         outside = (value < low) | (value > high)
@@ -127,15 +145,21 @@ def estimate(
     measures: Sequence[Measure], evidence: Evidence, settings: Settings
 ) -> dict[str, Estimates]:
     """Give each measure's values, with the intervals that the settings ask for."""
-    found = {measure.name: _in_closed_form(measure, evidence, settings) for measure in measures}
+    rows = evidence.rows
+    by_row = evidence.clusters or any(measure.need.layout != "whole" for measure in measures)
+    each = in_parallel(
+        lambda measure: (measure.name, _in_closed_form(measure, evidence, settings)),
+        measures,
+        bool(by_row and settings.interval and rows and len(rows) in _WORTH_SHARING),
+    )
+    found = dict(each)
     drawn = [m for m in measures if _is_resampled(m, found[m.name], evidence, settings)]
     resamples = resample(drawn, evidence.summaries, evidence.builder, settings) if drawn else []
     for measure, values in zip(drawn, resamples, strict=True):
         found[measure.name] = _bootstrapped(found[measure.name], values, measure, settings)
-    if evidence.unit != 1:
-        for measure in measures:
-            if measure.metric.total:
-                found[measure.name] = _scaled(found[measure.name], evidence.unit)
+    for measure in measures:
+        if (scale := measure.scale(evidence.unit)) != 1:
+            found[measure.name] = _scaled(found[measure.name], scale)
     return found
 
 
@@ -151,7 +175,7 @@ def _in_closed_form(measure: Measure, evidence: Evidence, settings: Settings) ->
             measure.metric.interval != "bootstrap" or evidence.builder
         )
         slope = slope_of(measure, summary) if smooth else None
-        spread = None if slope is None else spread_of(summary, slope, evidence.rows)
+        spread = None if slope is None else evidence.spread(summary, slope)
         if spread is None:
             return Estimates(value, remarks, None, _NOT_KEPT)
         interval = closed_form(measure, summary, value, slope, spread, settings.confidence)

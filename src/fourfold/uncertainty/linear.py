@@ -32,42 +32,49 @@ def slope_of(measure: Measure, summary: Smooth) -> Any:
     return type(slope)(*(np.where(field == field, field, 0.0) for field in slope))
 
 
-def spread_of(summary: Smooth, slope: Any, rows: Rows | None) -> Spread | None:
-    """Give a formula's variance; None if that takes rows which were not kept."""
-    if rows is None or rows.cluster is None:
-        variance = summary.variance(slope)
-        if variance is not None:
-            return Spread(variance, summary.degrees())
-    if rows is None:
-        return None
-    return spread_of_effects(summary.influence(slope, rows), rows, summary.degrees())
+class Clusters(NamedTuple):
+    """The independent units of clustered rows: a cluster is one in each group that it meets."""
+
+    unit: Array
+    """Of each row."""
+    owner: Array
+    """The group of each unit."""
+    weighed: Array
+    """How many units have weight, in each group."""
+    crowding: Array
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Clusters":
+        """Find them."""
+        if rows.group is None or not len(rows):
+            unit, owner = rows.cluster, np.zeros(int(rows.cluster.max(initial=0)) + 1, np.intp)
+        else:
+            unit, keys = factorize(rows.cluster.astype(np.int64) * rows.groups + rows.group)
+            owner = keys % rows.groups
+        weights = total_by_code(unit, rows.weight, owner.size)
+        count, squares = (total_by_code(owner, x, rows.groups) for x in (weights > 0, weights**2))
+        return cls(unit, owner, count, quotient(squares, rows.but(weight=rows.square).total()))
 
 
-def spread_of_effects(effects: Array, rows: Rows, degrees: Array | None = None) -> Spread:
-    """Give the variance of the weighted sum of these effects, in each group."""
+def spread_of_effects(
+    effects: Array, rows: Rows, degrees: Array | None = None, clusters: Clusters | None = None
+) -> Spread:
+    """Give the variance of the weighted sum of these effects, in each group.
+
+    `clusters` spares finding those of the rows again.
+    """
     if rows.cluster is None:
         return Spread(rows.but(weight=rows.square).total(effects * effects), degrees)
-    unit, owner = units_of(rows)
-
-    def by_group(values: Array) -> Array:
-        return total_by_code(owner, values, rows.groups)
-
+    unit, owner, count, crowding = clusters or Clusters.of(rows)
     weighted = effects if rows.weight is None else effects * rows.weight
-    squares, weights = (total_by_code(unit, x, owner.size) ** 2 for x in (weighted, rows.weight))
-    clusters, variance = by_group(weights > 0), by_group(squares)
-    crowding = quotient(by_group(weights), rows.but(weight=rows.square).total())
-    degrees = satterthwaite(by_group(quotient(squares, variance[owner]) ** 2), clusters)
-    return Spread(variance * unbiased(clusters), degrees, crowding)
+    squares = total_by_code(unit, weighted, owner.size) ** 2
+    units = Rows(squares, group=None if rows.group is None else owner, groups=rows.groups)
+    variance = units.total(squares)
+    shares = quotient(squares, units.per_row(variance))
+    degrees = satterthwaite(units.total(np.square(shares, out=shares)), count)
+    return Spread(variance * unbiased(count), degrees, crowding)
 
 
 def satterthwaite(squared_shares: Array, units: Array) -> Array:
     """Give degrees of freedom, which are few where a few units make up most of a variance."""
     return np.minimum(units - 1, 2 / np.maximum(squared_shares - quotient(1, units), 1e-300))
-
-
-def units_of(rows: Rows) -> tuple[Array, Array]:
-    """Give each row's unit, which is its cluster within its group, and each unit's group."""
-    if rows.group is None or not len(rows):
-        return rows.cluster, np.zeros(int(rows.cluster.max(initial=0)) + 1, np.intp)
-    unit, keys = factorize(rows.cluster.astype(np.int64) * rows.groups + rows.group)
-    return unit, keys % rows.groups
