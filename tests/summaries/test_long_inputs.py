@@ -36,7 +36,39 @@ def test_areas_and_delong_variance(positive, digits):
     assert report["ks"].value == approx(ks_2samp(s[y], s[~y], method="asymp").statistic, rel=1e-12)
 
 
-@pytest.mark.parametrize("rows", [5000, ROWS])
+def placements(y, s):
+    """Each row's share of the other class that it is rightly ordered against."""
+    ranks, out = rankdata(s), np.empty(y.size)
+    out[y] = (ranks[y] - rankdata(s[y])) / (~y).sum()
+    out[~y] = 1 - (ranks[~y] - rankdata(s[~y])) / y.sum()
+    return out
+
+
+@pytest.mark.parametrize("rows", [150_000, ROWS])
+@pytest.mark.parametrize(("positive", "digits"), [(0.1, None), (0.6, 3), (0.0001, 1)])
+def test_paired_delong_variance(positive, digits, rows):
+    y, s = (column[:rows] for column in scored(positive, digits))
+    other = (s - 0.5 + np.random.default_rng(6).normal(size=rows) / 9).astype(np.float32)
+    found = ff.compare(y, y_score=[s, other], metrics=["auc"]).table("comparisons")
+    gaps = placements(y, other) - placements(y, s)
+    assert found["difference"][0] == approx(gaps[y].mean(), rel=1e-9)
+    variance = sum(gaps[side].var(ddof=1) / side.sum() for side in (y, ~y))
+    assert found["stderr"][0] ** 2 == approx(variance, rel=1e-9)
+
+
+@pytest.mark.parametrize("crowded", [False, True])
+def test_frequencies_are_repeated_rows(crowded):
+    y, s = scored(0.2)
+    # Crowded scores share their leading bits, so each class falls into one bucket.
+    s, times = 1000 + s / 1e6 if crowded else s, np.random.default_rng(7).integers(3, size=ROWS) + 1
+    counted = ff.evaluate(y, y_score=s, frequency=times, metrics=["auc", "ap"])
+    repeated = ff.evaluate(y.repeat(times), y_score=s.repeat(times), metrics=["auc", "ap"])
+    assert counted["auc"].value == approx(sk.roc_auc_score(y, s, sample_weight=times), rel=1e-12)
+    for name, found in repeated.metrics.items():
+        assert (counted[name].low, counted[name].high) == approx((found.low, found.high), rel=1e-10)
+
+
+@pytest.mark.parametrize("rows", [5000, 150_000, ROWS])
 def test_scores_that_come_sorted_or_nearly(rows):
     y, s = (column[:rows] for column in scored(0.3, 4))
     rising, expected = np.argsort(s), sk.roc_auc_score(y, s)

@@ -25,7 +25,7 @@ def test_the_design_of_a_slice_does_not_flag_it(design):
     rows, flagged = Rows(np.zeros(size), **design), 0
     for seed in range(30):
         effects = np.random.default_rng(seed).normal(size=size)
-        flagged += worse_groups(effects, rows, tested, seed)[1].min() <= 0.05
+        flagged += worse_groups(effects.copy(), rows, tested, seed)[1].min() <= 0.05
     assert flagged <= 4
     assert worse_groups(effects + 2 * (rows.group == 0), rows, tested, 0)[1][0] <= 0.05
 

@@ -66,8 +66,8 @@ class Kernel(Generic[P, R]):
     """A loop over arrays that runs without the GIL once compiled.
 
     It must give the same answer as plain Python, so widen narrow values by hand
-    (``np.float64(x)``, ``np.int64(x)``). It may call only `step` functions of its own file:
-    the cache notices no change elsewhere.
+    (``np.float64(x)``, ``np.int64(x)``). It may call only `prefetch` and `step` functions of its
+    own file: the cache notices no change elsewhere.
     """
 
     def __init__(self, function: Callable[P, R], reorder_sums: bool = False) -> None:
