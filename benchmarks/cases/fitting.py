@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist, euclidean
 from sklearn.metrics.pairwise import euclidean_distances, paired_euclidean_distances
 from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
 import fourfold as ff
@@ -26,7 +27,9 @@ def table(rows, columns, kind, rng):
         values[:, -1] = values[:, 0]
     if kind == "correlated":
         return values + 100 * values[:, :1]
-    return np.rint(values * 2) if kind == "ties" else values
+    if kind == "flags":
+        return (values > 0) * 1.0
+    return np.rint(values * 2) if kind in ("ties", "categories") else values
 
 
 def training(rows, columns, kind):
@@ -61,9 +64,14 @@ def best_split(rows, columns, kind):
 
 def full_tree(rows, columns, kind):
     x, y, weights = training(rows, columns, kind)
+    categorical, encoded = None, x
+    if kind == "categories":
+        categorical, encoded = range(columns), OneHotEncoder(sparse_output=False).fit_transform(x)
     return {
-        "fourfold": lambda: ff.regression_tree(x, y, sample_weight=weights),
-        "scikit-learn": lambda: DecisionTreeRegressor().fit(x, y, weights),
+        "fourfold": lambda: ff.regression_tree(
+            x, y, sample_weight=weights, categorical=categorical
+        ),
+        "scikit-learn": lambda: DecisionTreeRegressor().fit(encoded, y, weights),
     }
 
 
@@ -120,13 +128,18 @@ _FITS += kinds("", "float32", "pandas", "weights")
 _CLOUDS = [(100, 3, ""), (100, 50, ""), (100, 10, "pandas"), ((1, 100_000), 32, "")]
 _CLOUDS += [((100_000, 8), 16, ""), (300, 2000, ""), (2000, 12, ""), (2000, 32, "float32")]
 _SWEEP = {
-    ("Least squares", least_squares): [*_FITS, *kinds("correlated", "collinear")],
-    ("Best split", best_split): [*_FITS, *kinds("ties")],
+    ("Least squares", least_squares): [
+        *_FITS,
+        *kinds("correlated", "collinear"),
+        (1000, 300, "collinear"),
+    ],
+    ("Best split", best_split): [*_FITS, *kinds("ties", "flags")],
     ("Tree without limits", full_tree): [
         *_FITS[:2],
+        (100, 3, "ties"),
         (300, 300, ""),
         (50_000, 1, ""),
-        *kinds("", "weights", "ties", "two-valued target"),
+        *kinds("", "weights", "ties", "two-valued target", "categories"),
     ],
     ("A tree's predictions", tree_predictions): [(100, 10, "pandas"), *kinds("", "float32")],
     ("Row by row", row_by_row): [

@@ -42,11 +42,12 @@ def split(rows, X, y, w, min_leaf, categorical=()):
     return best
 
 
-def leaves(X, y, w, min_leaf, max_leaves, max_depth):
+def leaves(X, y, w, min_leaf, max_leaves, max_depth, categorical=()):
     """The rows of each leaf of the best-first tree, from left to right."""
 
     def leaf(rows, depth):
-        return rows, depth, split(rows, X, y, w, min_leaf) if depth != max_depth else None
+        best = split(rows, X, y, w, min_leaf, categorical) if depth != max_depth else None
+        return rows, depth, best
 
     found = [leaf([i for i in range(len(y)) if w[i]], 0)]
     while len(found) != max_leaves and any(best for _, _, best in found):

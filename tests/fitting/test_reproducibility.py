@@ -38,9 +38,15 @@ def test_kernels_agree_when_not_compiled():
     gappy = np.where(rng.random(X.shape) < 0.1, np.nan, X)
 
     def results():
-        tree = regression_tree(gappy, y, sample_weight=w)
+        tree = regression_tree(gappy, y, sample_weight=w, categorical=1)
         fit = least_squares(X, y, sample_weight=w)
-        return tree.to_dict(), tree.apply(gappy).tolist(), fit.coef, nearest(X, k=2)[0]
+        close = least_squares(X + 1000 * X[:, :1], y)
+        return (
+            tree.to_dict(),
+            tree.apply(gappy).tolist(),
+            np.r_[fit.coef, close.coef],
+            nearest(X, k=2)[0],
+        )
 
     with short_run(elements=10**9):
         interpreted = results()

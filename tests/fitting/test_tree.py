@@ -92,6 +92,18 @@ def test_many_ties_at_one_depth_are_each_settled_exactly(unit, max_leaves):
     assert found == brute_force.leaves(X, y, np.ones(70), 1, max_leaves, None)
 
 
+@pytest.mark.parametrize("min_leaf", [1, 4])
+def test_categories_are_grouped_afresh_in_every_node(min_leaf):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X, y, w = rng.integers(0, 5, (40, 3)) * 1.0, rng.normal(size=40), rng.random(40)
+        X[rng.random(X.shape) < 0.1] = np.nan
+        tree = regression_tree(X, y, min_leaf=min_leaf, sample_weight=w, categorical=[0, 2])
+        places = tree.apply(X)
+        found = [np.flatnonzero(places == leaf).tolist() for leaf in range(len(tree.leaves))]
+        assert sorted(found) == sorted(brute_force.leaves(X, y, w, min_leaf, None, None, [0, 2]))
+
+
 def test_a_large_tree_shows_its_first_leaves_and_survives_pickling():
     tree = pickle.loads(pickle.dumps(regression_tree(np.arange(100), np.arange(100) * 2)))
     assert repr(tree).splitlines() == [*str(tree).splitlines()[:65], "  and 36 more"]

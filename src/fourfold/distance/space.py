@@ -76,7 +76,7 @@ class Space:
     @property
     def thin(self) -> bool:
         """Whether one side has too few points to pay for preparing the other for products."""
-        return self.plain and min(self.shape) <= _FEW_POINTS
+        return self.plain and min(self.shape) <= min(3 + self.width // 2, _FEW_POINTS)
 
     def fill_thin(self, out: Floats, squared: bool = False) -> None:
         """Write every distance of a `thin` space, in the unit."""

@@ -10,7 +10,7 @@ from fourfold.fitting.search import Search
 from fourfold.fitting.thresholds import thresholds
 from fourfold.inputs.containers import Array
 from fourfold.inputs.features import Features
-from fourfold.kernels.descent import FORK, descend
+from fourfold.kernels.descent import FORK, NO_CATEGORY, descend
 from fourfold.kernels.threads import in_parallel, spans
 
 
@@ -22,15 +22,16 @@ class Branches:
         nodes, self.schema = search.nodes, search.x.schema
         self.forks = forks = np.zeros(len(nodes), FORK)
         forks["child"][split] = child = nodes["child"][split]
-        forks["feature"], forks["table"] = nodes["feature"], -1
+        forks["feature"] = nodes["feature"]
         # 1 where rows that lack the value went left, 0 where they went right, and -1 if none did.
         self._seen = seen = nodes["missing_left"].copy()
         heavier_left = nodes["weight"][child] >= nodes["weight"][child + 1]
         forks["missing_left"][split] = np.where(seen[split] < 0, heavier_left, seen[split])
-        self._groups = {at: codes for at, codes in search.groups.items() if forks[at]["child"]}
-        self._sides = self._tabulate_categories()
+        self._codes, self._sides = np.empty(0, np.int64), np.empty(0, np.bool_)
+        if search.seen:
+            self._tabulate(*map(np.concatenate, zip(*search.seen, strict=True)))
 
-        ordered = split[forks["table"][split] < 0]
+        ordered = split[forks["size"][split] == 0]
         self.thresholds = np.empty(len(nodes), object)
         """As the user reads them."""
         self.thresholds[ordered], stored = thresholds(
@@ -54,8 +55,9 @@ class Branches:
     def descend(self, x: Features) -> Array:
         """Give the number of each row's leaf."""
         out = np.zeros(len(x.values), np.int64)
+        tree = self.forks, self._codes, self._sides
         in_parallel(
-            lambda rows: descend(x.values[rows], x.rest[rows], self.forks, self._sides, out[rows]),
+            lambda rows: descend(x.values[rows], x.rest[rows], *tree, out[rows]),
             spans(len(out), 1 << 12),
         )
         return out
@@ -81,15 +83,17 @@ class Branches:
     def _conditions(self, at: int, feature: int) -> list[Condition]:
         """What a split asks of the rows on its left and on its right."""
         names = self.schema.key(feature), self.schema.label(feature)
-        if at in self._groups:
-            known = self.schema.categories[feature]
+        if feature in self.schema.categories:
+            known, fork = self.schema.categories[feature], self.forks[at]
+            span = slice(fork["start"], fork["start"] + fork["size"])
+            codes, left = self._codes[span], self._sides[span]
             return [
                 Condition(
                     *names,
-                    categories=tuple(known[code] for code in codes if code < len(known)),
-                    missing=len(known) in codes,
+                    categories=tuple(known[code] for code in side if code != NO_CATEGORY),
+                    missing=NO_CATEGORY in side,
                 )
-                for codes in self._groups[at]
+                for side in (codes[left].tolist(), codes[~left].tolist())
             ]
         threshold, seen = self.thresholds[at], self._seen.item(at)
         if isinstance(threshold, float) and threshold == math.inf:
@@ -99,16 +103,10 @@ class Branches:
             Condition(*names, above=threshold, missing=seen == 0),
         ]
 
-    def _tabulate_categories(self) -> Array:
-        """Whether each category goes left, fork after fork; last, those that the data lacked."""
-        tables, size = [np.empty(0, np.bool_)], 0
-        for at, (left, right) in self._groups.items():
-            fork = self.forks[at]
-            heavier_left = bool(fork["missing_left"])
-            sides = np.full(len(self.schema.categories[fork["feature"]]) + 1, heavier_left)
-            sides[left], sides[right] = True, False
-            # In the search, the last code stood for missing values.
-            fork["table"], fork["missing_left"], sides[-1] = size, sides[-1], heavier_left
-            tables.append(sides)
-            size += len(sides)
-        return np.concatenate(tables)
+    def _tabulate(self, nodes: Array, values: Array, left: Array) -> None:
+        """Sort the categories that the splits saw by node, and then by code."""
+        codes = np.fmin(values, NO_CATEGORY).astype(np.int64)
+        order = (nodes << 32 | codes).argsort()
+        self._codes, self._sides = codes[order], left[order]
+        edges = nodes[order].searchsorted(np.arange(len(self.forks) + 1))
+        self.forks["start"], self.forks["size"] = edges[:-1], np.diff(edges)

@@ -8,6 +8,7 @@ import numpy as np
 
 from fourfold.fitting.knapsack import corners
 from fourfold.inputs.containers import Array
+from fourfold.kernels.categories import CATEGORY, rearrange, tally
 
 _MOST_ENUMERATED = 16
 
@@ -17,8 +18,8 @@ class Grouping:
     """Ways to part the categories that a node has. The side with the lower mean is the left."""
 
     rows: Array
-    places: Array
-    """The place of each row's category, from the lowest mean to the highest."""
+    counts: Array
+    """How many of the rows each category has, from the lowest mean to the highest."""
     scores: Array
     """One for each way; minus infinity where a side would be too small."""
     subsets: Array | None
@@ -32,31 +33,33 @@ class Grouping:
         ways = (self.scores >= close).nonzero()[0]
         if self.subsets is not None:
             for subset in sorted(self.subsets[ways], key=np.count_nonzero):
-                left = subset[self.places]
+                left = subset.repeat(self.counts)
                 yield np.concatenate([self.rows[left], self.rows[~left]]), [int(left.sum())]
         elif len(ways):
-            # NumPy sorts narrow integers by counting.
-            narrow = self.places.astype(np.min_scalar_type(len(self.scores)))
-            rows = self.rows[np.argsort(narrow, kind="stable")]
-            yield rows, np.bincount(self.places).cumsum()[ways].tolist()
+            yield self.rows, self.counts.cumsum()[ways].tolist()
 
 
-def group(rows: Array, codes: Array, terms: Array, weights: Array, min_leaf: int) -> Grouping:
-    """Score the ways among which the best must be. Arguments are as in the splitting kernels.
+def order_by_mean(nodes: Array, line: Array, most: int, terms: Array, weights: Array) -> Array:
+    """Put each node's categories, `most` at most, in the order of their means, and list them.
 
-    The best way parts the categories in the order of their means (Fisher 1958), unless it is
-    barred by `min_leaf`. Then every way is tried, or with many categories every way that can win.
+    The best way is then a cut in the line (Fisher 1958), unless `min_leaf` bars that.
     """
-    own = codes[rows]
-    if own.max() < 4 * len(own):
-        places = (np.cumsum(np.bincount(own) > 0) - 1)[own]
-    else:
-        places = np.unique(own, return_inverse=True)[1]
-    counts = np.bincount(places)
-    shares = np.bincount(places, weights[rows]) if len(weights) else counts
-    totals = np.bincount(places, terms[rows])
-    order = np.argsort(totals / shares, kind="stable")
-    sums = np.array([totals, shares, counts])[:, order]
+    listed = np.empty(min(len(line), len(nodes) * most), CATEGORY)
+    listed = listed[: tally(nodes, line, terms, weights, listed)]
+    listed = listed.take(
+        np.lexsort((listed["rank"], listed["total"] / listed["weight"], listed["node"]))
+    )
+    rearrange(nodes, listed, line)
+    return listed
+
+
+def group(rows: Array, listed: Array, min_leaf: int) -> Grouping:
+    """Score the ways among which one node's best must be, given what `order_by_mean` made of it.
+
+    If `min_leaf` bars the best cut, every way is tried, or with many categories all that can win.
+    """
+    counts = listed["stop"] - listed["start"]
+    sums = np.array([listed["total"], listed["weight"], counts])
     below, above = sums.cumsum(axis=1)[:, :-1], sums[:, ::-1].cumsum(axis=1)[:, -2::-1]
     scores, allowed = _scores(below, above, min_leaf)
     subsets = None
@@ -67,7 +70,7 @@ def group(rows: Array, codes: Array, terms: Array, weights: Array, min_leaf: int
         scores, allowed = _scores(below, above, min_leaf)
         subsets = subsets ^ (below[0] / below[1] > above[0] / above[1])[:, None]
     scores[~allowed] = -np.inf
-    return Grouping(rows, np.argsort(order)[places], scores, subsets)
+    return Grouping(rows, counts, scores, subsets)
 
 
 def _scores(left: Array, right: Array, min_leaf: int) -> tuple[Array, Array]:

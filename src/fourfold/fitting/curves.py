@@ -27,8 +27,12 @@ class Curve:
 
 def curves(search: Search) -> dict[Any, Curve]:
     """A curve for each feature that has an order, from a search that has split only the root."""
-    key = search.x.schema.key
-    return {key(index): _curve(search, line) for line, index in enumerate(search.numeric.tolist())}
+    schema = search.x.schema
+    return {
+        schema.key(index): _curve(search, line)
+        for line, index in enumerate(search.features.tolist())
+        if index not in schema.categories
+    }
 
 
 def _curve(search: Search, line: int) -> Curve:
@@ -47,6 +51,6 @@ def _curve(search: Search, line: int) -> Curve:
         rss[allowed] = np.minimum(rss[allowed], totals[left[allowed]])
     cuts, rss = cuts[rss < np.inf], rss[rss < np.inf]
     rss = unscaled_squares(rss, scale, search.sample.weight_exponent)
-    columns = np.full(len(cuts), search.numeric[line])
+    columns = np.full(len(cuts), search.features[line])
     found = thresholds(search.x, columns, rows[cuts - 1], rows[cuts])[0]
     return Curve(np.array(found, object if len(set(map(type, found))) > 1 else None), rss)

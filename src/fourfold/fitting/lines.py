@@ -37,12 +37,25 @@ def sorted_lines(x: Features, columns: Array) -> Array:
             if missing and (absent := np.isnan(values)).any():
                 rows = np.flatnonzero(~absent)
                 values = values[rows]
-                lines[line, len(rows) :] = np.flatnonzero(absent) | MISSING << 32
-            ordered, order = sorted_with_rows(values)
+                # A missing category is one more category.
+                last = MISSING - (columns[line] in x.schema.categories)
+                lines[line, len(rows) :] = np.flatnonzero(absent) | last << 32
+            ordered, order = _sorted(values)
             rank(ordered, order if rows is None else rows[order], lines[line])
 
     in_parallel(sort, shares(len(columns), size))
     return lines
+
+
+def _sorted(values: Array) -> tuple[Array, Array]:
+    """Flags, counts and codes go through narrow integers, which NumPy sorts by counting."""
+    if len(values) and values.item(0).is_integer():
+        with np.errstate(invalid="ignore"):
+            narrow = values.astype(np.int8)
+        if (narrow == values).all():
+            order = narrow.argsort(kind="stable")
+            return values[order], order
+    return sorted_with_rows(values)
 
 
 def _ranks(values: Array, rest: Array) -> Array:

@@ -9,7 +9,7 @@ import heapq
 import numpy as np
 
 from fourfold.errors import InputError
-from fourfold.fitting.categories import Grouping, group
+from fourfold.fitting.categories import Grouping, group, order_by_mean
 from fourfold.fitting.exact import Contenders, exact_gains, runs, winners
 from fourfold.fitting.lines import shares, sorted_lines
 from fourfold.fitting.sample import Sample
@@ -41,17 +41,17 @@ class Search:
         numeric = [index for index in range(schema.width) if index not in schema.categories]
         if root_only:
             numeric = promising(self.x.values, numeric, self.y, self.weights, min_leaf)
-        self.numeric = np.array(numeric, np.int64)
+        self.features = np.array(sorted([*numeric, *schema.categories]), np.int64)
         """The feature of each line."""
-        # A missing category is one more category.
-        self.codes = {
-            index: np.nan_to_num(self.x.values[:, index], nan=len(known)).astype(np.intp)
+        # The most categories in each line that has any; a missing one is one more.
+        self._unordered = {
+            int(self.features.searchsorted(index)): len(known) + 1
             for index, known in schema.categories.items()
         }
-        self.lines, self.rows = sorted_lines(self.x, self.numeric), np.arange(size)
+        self.lines, self.rows = sorted_lines(self.x, self.features), np.arange(size)
         self.nodes = np.zeros(64, NODE)
-        self.groups: dict[int, list[Array]] = {}
-        """For a node split by category, the codes on the left and on the right."""
+        self.seen: list[tuple[Array, Array, Array]] = []
+        """Lists of nodes split by category, a category that each has, and whether it goes left."""
         self._terms, self._goes_left = np.empty(size), np.zeros(size, np.bool_)
 
     def grow(self, max_leaves: int | None, max_depth: int | None) -> Array:
@@ -122,29 +122,55 @@ class Search:
         if not rows:
             return self.rows[:0]
         offers = np.empty((len(self.lines), len(nodes)), OFFER)
+        listed: dict[int, Array] = {}
 
         def search(part: slice) -> None:
             splitting.partition(parents, self.lines[part], self._goes_left)
-            self._scan(nodes, self.lines[part], offers[part], _NO_SCORES)
+            for line, most in self._unordered.items():
+                if part.start <= line < part.stop:
+                    listed[line] = order_by_mean(
+                        nodes, self.lines[line], most, self._terms, self.weights
+                    )
+            self._scan(nodes, self.lines[part], self.min_leaf, offers[part])
 
         in_parallel(search, shares(len(self.lines), rows))
-        groupings: list[tuple[int, int, Grouping]] = []
-        for at in np.flatnonzero(nodes["searched"]).tolist() if self.codes else ():
-            node = nodes[at]
-            own = self.rows[node["start"] : node["stop"]]
-            for feature, codes in self.codes.items():
-                grouping = group(own, codes, self._terms, self.weights, self.min_leaf)
-                node["score"] = grouping.scores.max(initial=node["score"])
-                groupings.append((at, feature, grouping))
-        if splitting.choose(nodes, self.lines, self.numeric, offers, self._goes_left):
-            self._settle(first, nodes, offers, groupings)
+        groupings = self._regroup(nodes, offers, listed) if listed and self.min_leaf > 1 else []
+        if splitting.choose(nodes, self.lines, self.features, offers, self._goes_left):
+            self._settle(nodes, offers, groupings)
+        for line, found in listed.items():
+            feature = self.features[line]
+            taken = nodes["feature"][found["node"]] == feature
+            at, row = found["node"][taken] + first, found["row"][taken]
+            self.seen.append((at, self.x.values[row, feature], self._goes_left[row]))
         return (nodes["feature"] != NO_SPLIT).nonzero()[0] + first
 
-    def _scan(self, nodes: Array, lines: Array, offers: Array, scores: Array) -> None:
-        splitting.scan(nodes, lines, self._terms, self.weights, self.min_leaf, offers, scores)
+    def _scan(
+        self, nodes: Array, lines: Array, min_leaf: int, offers: Array, scores: Array = _NO_SCORES
+    ) -> None:
+        splitting.scan(nodes, lines, self._terms, self.weights, min_leaf, offers, scores)
+
+    def _regroup(
+        self, nodes: Array, offers: Array, listed: dict[int, Array]
+    ) -> list[tuple[int, int, Grouping]]:
+        """Look beyond the order of categories' means, where `min_leaf` may bar a winning cut."""
+        found, free = [], np.empty((1, len(nodes)), OFFER)
+        close = np.maximum(offers["score"].max(axis=0) - 2 * nodes["slack"], 0)
+        for line, categories in listed.items():
+            edges = categories["node"].searchsorted(np.arange(len(nodes) + 1))
+            self._scan(nodes, self.lines[line : line + 1], 1, free)
+            best, second = free["score"][0], free["second"][0]
+            barred = (best > offers["score"][line]) | (second >= best - 2 * nodes["slack"])
+            for at in np.flatnonzero(barred & (best >= close)).tolist():
+                node = nodes[at]
+                rows = self.lines[line, node["start"] : node["stop"]] & ROW
+                grouping = group(rows, categories[edges[at] : edges[at + 1]], self.min_leaf)
+                node["score"] = grouping.scores.max(initial=node["score"])
+                offers["score"][line, at] = -np.inf
+                found.append((at, self.features.item(line), grouping))
+        return found
 
     def _settle(
-        self, first: int, nodes: Array, offers: Array, groupings: list[tuple[int, int, Grouping]]
+        self, nodes: Array, offers: Array, groupings: list[tuple[int, int, Grouping]]
     ) -> None:
         """Choose among the splits that rounding cannot tell apart, or find that none helps."""
         doubtful = nodes["feature"] == IN_DOUBT
@@ -174,10 +200,6 @@ class Search:
             "above": rows[best.cut],
         }.items():
             nodes[field][best.node] = values
-        for at, feature, start, cut, *_, stop in np.transpose(best).tolist() if ways else ():
-            if feature in self.codes:
-                sides = rows[start:cut], rows[cut:stop]
-                self.groups[first + at] = [np.unique(self.codes[feature][side]) for side in sides]
 
     def _cuts(self, nodes: Array, offers: Array, close: Array) -> tuple[Array, Contenders]:
         """The lines' splits that score at least `close`, each line's in the order that breaks ties.
@@ -191,10 +213,10 @@ class Search:
         parts["stop"] = stop = sizes.cumsum()
         parts["start"] = start = stop - sizes
         scores = np.full((len(entries), 2), -np.inf)
-        self._scan(parts, entries[None], again, scores)
+        self._scan(parts, entries[None], self.min_leaf, again, scores)
         cut, missing_left = (scores >= close[at].repeat(sizes)[:, None]).nonzero()
         part = stop.searchsorted(cut, "right")
         present, stop = (start + again["present"][0])[part], stop[part]
         tail = np.where(missing_left, present, stop)
-        feature = self.numeric[line[part]]
+        feature = self.features[line[part]]
         return entries & ROW, Contenders(at[part], feature, start[part], cut, tail, present, stop)

@@ -149,12 +149,13 @@ def best_split(
         return None
     branches = Branches(search, root)
     (left, right), fork = branches.leaves(), branches.forks[0]
+    seen_left, seen_right = (side.conditions[0].missing for side in (left, right))
     return Split(
         feature=left.conditions[0].feature,
         index=int(fork["feature"]),
         threshold=branches.thresholds[0],
         categories=left.conditions[0].categories,
-        missing_left=bool(fork["missing_left"]),
+        missing_left=seen_left or (bool(fork["missing_left"]) and not seen_right),
         rss=branches.rss,
         parent_rss=branches.parent_rss,
         left=left,

@@ -5,12 +5,13 @@ from numpy.typing import NDArray
 
 from fourfold.kernels.compiler import kernel
 
-# A split by category has its sides in a table, from the place `table` on; others have -1 there.
-# A leaf has no `child`, and its own number in place of a feature.
+# A split by category has the codes that it saw in a span of a table, and sends any other the way of
+# `missing_left`. A leaf has no `child`, and its own number in place of a feature.
 FORK = np.dtype(
-    [(name, np.int64) for name in ("child", "feature", "missing_left", "table")]
+    [(name, np.int64) for name in ("child", "feature", "missing_left", "start", "size")]
     + [(name, np.float64) for name in ("threshold", "rest")]
 )
+NO_CATEGORY = 0x7FFFFFFF
 _TOGETHER = 64
 
 
@@ -19,6 +20,7 @@ def descend(
     x: NDArray[np.float64],
     rest: NDArray[np.float64],
     forks: NDArray[np.void],
+    codes: NDArray[np.int64],
     sides: NDArray[np.bool_],
     out: NDArray[np.int64],
 ) -> None:
@@ -38,10 +40,16 @@ def descend(
                 fork = forks[np.uint64(out[i])]
                 value = x[i, np.uint64(fork["feature"])]
                 left = value < fork["threshold"]
-                if value != value:
+                if fork["size"]:
+                    code = int(value) if value == value else NO_CATEGORY
+                    at, size = fork["start"], fork["size"]
+                    while size > 1:
+                        half = size >> 1
+                        at += half * int(codes[np.uint64(at + half)] <= code)
+                        size -= half
+                    left = sides[at] if codes[at] == code else fork["missing_left"] > 0
+                elif value != value:
                     left = fork["missing_left"] > 0
-                elif fork["table"] >= 0:
-                    left = sides[fork["table"] + int(value)]
                 elif value == fork["threshold"]:
                     left = (rest[i, fork["feature"]] if len(rest) else 0.0) <= fork["rest"]
                 out[i], moving[count] = fork["child"] + 1 - int(left), i
