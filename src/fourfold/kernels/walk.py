@@ -171,44 +171,46 @@ def list_blocks(counts: Array, ends: Array, picks: Array, sizes: Array, runs: Ar
 @kernel
 def mark_rows(segments: Array, sizes: Array, first: int, rows: Array, out: Array) -> None:
     """Write the number of each row's block, from `first` on. Blocks have these `sizes`."""
-    block, left = 0, np.int64(0)
+    block = done = 0
     for segment in range(segments.shape[0]):
         for side in range(2):
             stop = segments[segment, 2 * side + 1]
             for i in range(segments[segment, 2 * side], stop):
                 if i + _AHEAD < stop:
                     prefetch(out, rows[np.uint64(i + _AHEAD)])
-                if left == 0:
-                    left, block = np.int64(sizes[np.uint64(block)]), block + 1
-                out[np.uint64(rows[np.uint64(i)])] = first + block - 1
-                left -= 1
+                out[np.uint64(rows[np.uint64(i)])] = first + block
+                # Blocks are short and uneven, so a branch at their ends would be mispredicted.
+                more = int(done + 1 < sizes[np.uint64(block)])
+                block, done = block + 1 - more, (done + 1) & -more
 
 
 @kernel
 def redraw(
     counts: Array, kinds: Array, bits: Array, limits: Array, guide: Array, steps: Array
 ) -> None:
-    """Draw a Poisson resample of a walk: `counts` and `steps` are laid out as `walk` fills them.
+    """Draw a Poisson resample of a walk for each row of `bits`, along the middle axis of `steps`.
 
-    In the rows `kinds`, a count below ``len(limits)`` is drawn by looking 32 random `bits` up
-    in `guide` and its cumulative distribution. `steps` already holds the larger draws.
+    Otherwise `counts` and `steps` are laid out as `walk` fills them. In the rows `kinds`, a count
+    below ``len(limits)`` is drawn by looking 32 random bits up in `guide` and its cumulative
+    distribution. `steps` already holds the larger draws.
     """
-    used = np.uint64(0)
-    for kind in kinds:
+    for turn in range(bits.shape[0]):
+        used = np.uint64(0)
+        for kind in kinds:
+            for at in range(counts.shape[1]):
+                count = counts[kind, at]
+                if count < limits.shape[0]:
+                    chance = bits[turn, used]
+                    drawn = guide[count, np.uint64(chance) >> np.uint64(22)]
+                    # The top bit marks the few cells of the guide in which the count changes.
+                    if drawn > 127:
+                        drawn &= 127
+                        while limits[count, np.uint64(drawn)] <= chance:
+                            drawn += 1
+                    steps[kind, turn, at] = drawn
+                    used += np.uint64(count > 0)
+        tp = fp = 0.0
         for at in range(counts.shape[1]):
-            count = counts[kind, at]
-            if count < limits.shape[0]:
-                chance = bits[used]
-                drawn = guide[count, np.uint64(chance) >> np.uint64(22)]
-                # The top bit marks the few cells of the guide in which the count changes.
-                if drawn > 127:
-                    drawn &= 127
-                    while limits[count, np.uint64(drawn)] <= chance:
-                        drawn += 1
-                steps[kind, at] = drawn
-                used += np.uint64(count > 0)
-    tp = fp = 0.0
-    for at in range(counts.shape[1]):
-        tp += steps[2, at]
-        fp += steps[3, at] + steps[4, at]
-        steps[0, at], steps[1, at] = tp, fp
+            tp += steps[2, turn, at]
+            fp += steps[3, turn, at] + steps[4, turn, at]
+            steps[0, turn, at], steps[1, turn, at] = tp, fp

@@ -147,7 +147,9 @@ class _Centred(Smooth):
     def variance(self, slope: Any) -> Array:
         effects = self._effects(slope)
         spread = np.einsum("ga,gab,gb->g", effects, self.products, effects)  # type: ignore[arg-type]
-        return np.maximum(spread, 0) * unbiased(self.size())
+        # Where the terms' effects cancel in every row, only rounding error is left.
+        rounding = 1e-14 * np.einsum("ga,gaa->g", effects * effects, self.products)  # type: ignore[arg-type]
+        return np.where(spread < rounding, 0.0, spread) * unbiased(self.size())
 
     def influence(self, slope: Any, rows: Rows) -> Array:
         effects = self._effects(slope)

@@ -123,7 +123,7 @@ def sum_term(ranking: Ranking, term: Term) -> Ranked:
     table, _ = ranking.walk(stretches[0], (ranking.weight, 1))
     positives, negatives = table.item(0, -1), table.item(1, -1)
     values = term(Steps(table[0], table[1], table[2], table[3], positives, negatives))
-    return Ranked(float(_join(term).reduce(values)), positives, negatives)
+    return Ranked(float(joining(term).reduce(values)), positives, negatives)
 
 
 def walk_terms(
@@ -174,13 +174,14 @@ def _is_marked(term: Term, mark: str) -> bool:
     return hasattr(dict(term.settings).get("term", term).function, mark)
 
 
-def _join(term: Term) -> np.ufunc:
+def joining(term: Term) -> np.ufunc:
+    """Give what joins a term's values over the steps."""
     return np.maximum if _is_marked(term, "greatest") else np.add
 
 
 def total_of(term: Term, values: Array, ends: Array) -> Array:
     """Reduce a term's values over the steps of each segment."""
-    join = _join(term)
+    join = joining(term)
     if ends.size == 1:
         return join.reduce(values, keepdims=True)
     return join.reduceat(values, np.append(0, ends[:-1]))

@@ -10,12 +10,12 @@ from fourfold.catalog import Measure
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
-from fourfold.kernels.threads import in_parallel
+from fourfold.kernels.threads import in_parallel, spans
 from fourfold.kernels.walk import redraw
 from fourfold.summaries.building import Builder, Need
 from fourfold.summaries.confusion import Confusion, Outcomes
-from fourfold.summaries.rank_sums import Ranked, steps_of, total_of
-from fourfold.summaries.ranking import Ranking
+from fourfold.summaries.rank_sums import Ranked, joining
+from fourfold.summaries.ranking import Ranking, Steps
 from fourfold.uncertainty.bounds import tails
 from fourfold.uncertainty.intervals import Interval
 
@@ -24,6 +24,7 @@ Draw = Callable[[np.random.Generator, int], list[Array]]
 
 _ROUND = 25
 _TABLED_COUNTS = 48
+_CACHED_STEPS = 1 << 15
 
 
 def resample(
@@ -137,27 +138,26 @@ def _of_ranks(measures: Sequence[Measure], ranking: Ranking) -> Draw:
         tied, passed = table[3] > 0, table[4] > 0
         starts = np.flatnonzero(np.r_[True, passed[1:] | tied[1:] | tied[:-1]])
         table = np.add.reduceat(table, starts, axis=1)
-    counts, ends = np.minimum(table, _TABLED_COUNTS).astype(np.uint8), np.array(table.shape[1:])
-    kinds, large = (
-        2 + np.flatnonzero(counts[2:].any(axis=1)),
-        np.flatnonzero(counts[2:] == _TABLED_COUNTS),
-    )
-    means, words = table[2:].ravel()[large], np.count_nonzero(counts[2:]) // 2 + 1
-    terms = {measure.need.term: None for measure in measures if measure.need.term}
+    counts = np.minimum(table, _TABLED_COUNTS).astype(np.uint8)
+    kinds, words = 2 + np.flatnonzero(counts[2:].any(axis=1)), np.count_nonzero(counts[2:]) // 2 + 1
+    kind, place = np.nonzero(counts[2:] == _TABLED_COUNTS)
+    means = table[2 + kind, place]
 
     def draw(generator: np.random.Generator, count: int) -> list[Array]:
-        steps, totals = np.zeros(table.shape), np.empty((count, 2))
-        sums = {term: np.empty(count) for term in terms}
-        for at, larger in enumerate(generator.poisson(means, (count, means.size))):
-            steps[2:].ravel()[large] = larger
-            bits = generator.bit_generator.random_raw(words).view(np.uint32)
-            redraw(counts, kinds, bits, *_poisson_tables(), steps)
-            totals[at] = steps[1::-1, -1]
-            view = steps_of(steps, ends, totals[at : at + 1])
-            for term, out in sums.items():
-                out[at] = total_of(term, term(view), ends)[0]
-        views = {term: Ranked(out, totals[:, 1], totals[:, 0]) for term, out in sums.items()}
-        return [m.formula(views[m.need.term])[:, None] for m in measures if m.need.term]
+        parts = spans(count, max(_CACHED_STEPS // counts.shape[1], 1), most=count)
+        room = np.zeros((5, -(-count // len(parts)), counts.shape[1]))
+        drawn = []
+        for size in (part.stop - part.start for part in parts):
+            room[2 + kind, :size, place] = generator.poisson(means, (size, means.size)).T
+            bits = generator.bit_generator.random_raw((size, words)).view(np.uint32)
+            redraw(counts, kinds, bits, *_poisson_tables(), room)
+            tp, fp, new_tp, new_fp, _ = room[:, :size]
+            steps = Steps(tp, fp, new_tp, new_fp, tp[:, -1:], fp[:, -1:])
+            terms = {m.need.term for m in measures if m.need.term}
+            totals = {term: joining(term).reduce(term(steps), 1, keepdims=True) for term in terms}
+            views = {term: Ranked(x, *np.array(steps[4:])) for term, x in totals.items()}
+            drawn.append([m.formula(views[m.need.term]) for m in measures if m.need.term])
+        return [np.concatenate(values) for values in zip(*drawn, strict=True)]
 
     return draw
 
