@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from fourfold.errors import InputError, Note, listed, quoted
-from fourfold.summaries.sweep import Kept
+from fourfold.summaries.kept import Kept
 
 SCHEMA_VERSION = 1
 _SHOWN_FIELDS = ("value", "low", "high", "stderr", "method", "reason")

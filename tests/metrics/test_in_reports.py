@@ -33,6 +33,15 @@ def test_hamming_loss_of_several_labels():
     assert found.low < found.value == pytest.approx(theirs.hamming_loss(*MARKS))
 
 
+def test_weighted_kappa_over_very_many_classes():
+    """Shifting n evenly used classes by one, cyclically, has exact values."""
+    n = 40_000
+    y = np.arange(n)
+    report = ff.evaluate(y, np.roll(y, 1), metrics=["linear_kappa", "qwk"], interval=None)
+    assert 1 - report["linear_kappa"].value == pytest.approx(6 * (n - 1) / (n * n - 1))
+    assert 1 - report["qwk"].value == pytest.approx(6 * (n - 1) / (n * n - 1))
+
+
 def test_weighted_kappa_follows_the_order_of_labels():
     order = ["low", "mid", "high"]
     y, p = np.array(order)[CLASSES], np.array(order)[PROBABILITIES.argmax(axis=1)]

@@ -82,6 +82,14 @@ def test_delong_by_hand():
     )
 
 
+def test_rounding_error_is_not_taken_for_spread():
+    """Halving every value leaves each row with no effect on the explained variance."""
+    for truth in ([1.3, 2.9], [1.3, 2.9, 7.7]):
+        found = ff.evaluate(truth, np.divide(truth, 2), metrics=["explained_variance"])
+        assert np.isnan(found["explained_variance"].low)
+        assert "no spread" in found["explained_variance"].reason
+
+
 def test_metrics_without_an_interval_say_why():
     assert "no interval" in ff.evaluate([1.5, 2], [1, 2], metrics=["max_error"])["max_error"].reason
     assert "no interval" in ff.evaluate([1, 0], y_score=[0.8, 0.3], metrics=["ece"])["ece"].reason

@@ -64,12 +64,23 @@ def _adjusted_mean_recall(c: Counts) -> Any:
     return ratio(classes * mean - 1, classes - 1, "every row has the same true class")
 
 
+def _mean_distances(shares: Array, power: int) -> Array:
+    """Give each place's mean distance, or squared distance, from places that have these shares."""
+
+    def from_below(shares: Array) -> Array:
+        # Running sums of running sums weigh a share by its distance, with no matrix of all pairs.
+        linear = np.zeros(shares.shape)
+        linear[:, 1:] = shares[:, :-1].cumsum(axis=1).cumsum(axis=1)
+        return linear if power == 1 else 2 * linear.cumsum(axis=1) - linear
+
+    return from_below(shares) + from_below(shares[:, ::-1])[:, ::-1]
+
+
 def _against_chance(rows: Rows, power: int) -> tuple[Array, Callable[[], Array]]:
     """Give the mean distance between true and predicted class over that of shuffled pairs."""
     true, predicted = rows.truth.astype(np.intp), rows.prediction.astype(np.intp)
     group = 0 if rows.group is None else rows.group.astype(np.intp)
-    places, total = np.arange(rows.classes, dtype=np.float64), rows.total()
-    distance = np.abs(places[:, None] - places) ** power
+    total = rows.total()
     true_shares, predicted_shares = (
         np.bincount(group * rows.classes + side, rows.weight, rows.groups * rows.classes).reshape(
             rows.groups, -1
@@ -77,8 +88,8 @@ def _against_chance(rows: Rows, power: int) -> tuple[Array, Callable[[], Array]]
         / total[:, None]
         for side in (true, predicted)
     )
-    from_true, from_predicted = predicted_shares @ distance, true_shares @ distance
-    chance, apart = np.vecdot(true_shares, from_true), distance[true, predicted]
+    from_true, from_predicted = (_mean_distances(x, power) for x in (predicted_shares, true_shares))
+    chance, apart = np.vecdot(true_shares, from_true), np.abs(true - predicted) ** float(power)
     share = rows.total(apart) / total / chance
 
     def effects() -> Array:

@@ -22,10 +22,11 @@ from fourfold.inputs.rows import Rows, least_logit
 from fourfold.inputs.score_names import column_order, stems
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.slices import Slices, cluster_codes, read_slices
-from fourfold.inputs.task import Scores, Survey, Task, score_columns
+from fourfold.inputs.survey import Scores, Survey
+from fourfold.inputs.task import Task, score_columns
 from fourfold.kernels.counting import count_pairs
 from fourfold.kernels.losses import gap_from_one
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import blocks, in_parallel, spans
 
 # Weights beyond this range are scaled, so that products of four totals stay finite.
 _ORDINARY_WEIGHTS = (1e-30, 1e30)
@@ -71,8 +72,8 @@ def predicted_from(score: Array, threshold: float | None, logits: bool) -> Array
     """Flag scores at or above the threshold; with none, pick each row's highest."""
     if threshold is None:
         out = np.empty(len(score), np.uint8 if score.shape[1] <= 256 else np.int32)
-        blocks = spans(len(score), 1 << 13, most=1 << 30)
-        in_parallel(lambda part: out.__setitem__(part, score[part].argmax(axis=1)), blocks)
+        parts = blocks(len(score), 1 << 13)
+        in_parallel(lambda part: out.__setitem__(part, score[part].argmax(axis=1)), parts)
         return out
     cut, flags = (
         np.float64(least_logit(threshold) if logits else threshold),

@@ -9,7 +9,7 @@ import numpy as np
 
 from fourfold.errors import BadValues, InputError, counted, option
 from fourfold.inputs.containers import EXACT_INTEGERS, Array, column_names, library_of, unpack
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import blocks, in_parallel
 
 
 def by_position(row: int) -> str:
@@ -137,8 +137,8 @@ def extremes(values: Array) -> tuple[float, float]:
         values = values.T.reshape(-1)
     if values.size < 4 * _CACHED:
         return float(values.min()), float(values.max())
-    blocks = spans(len(values), max(1, _CACHED * len(values) // values.size), most=1 << 30)
-    ends = np.array(in_parallel(lambda part: (values[part].min(), values[part].max()), blocks))
+    parts = blocks(len(values), max(1, _CACHED * len(values) // values.size))
+    ends = np.array(in_parallel(lambda part: (values[part].min(), values[part].max()), parts))
     return float(ends.min()), float(ends.max())
 
 

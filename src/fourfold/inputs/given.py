@@ -9,7 +9,7 @@ from fourfold.errors import InputError, Note, option
 from fourfold.inputs.columns import Column, drop_remedy, missing_rows, numbers, reads_as_number
 from fourfold.inputs.containers import Array
 from fourfold.inputs.labels import encode, is_whole
-from fourfold.inputs.settings import Settings
+from fourfold.inputs.settings import FOR_CLASSES, Settings
 
 _HEAD = 256
 
@@ -68,16 +68,14 @@ def read_family(
     fractional predictions of classes are moved to the scores instead of refused.
     """
     truth, task = given.truth, settings.task
-    for_classes = given.scores or given.cost_fp or given.cost_fn or _class_settings(settings)
     if task == "regression" or (task is None and asked == "regression"):
-        if for_classes:
-            names = _class_settings(settings) or ["y_score" if given.scores else "cost_fn"]
+        if names := _for_classes(given, settings):
             raise InputError(
                 f"{option(names[0])} is for classes, but the task is regression. Pass only "
                 f"{option('y_true')} and {option('y_pred')}."
             )
         return "regression", given, ()
-    told = bool(task or asked or for_classes)
+    told = is_told(given, settings, asked)
     matrix = truth.values.ndim == 2
     if _fractional(truth):
         if not told:
@@ -105,9 +103,14 @@ def read_family(
     return family, moved, (Note("predictions_as_scores", message),)
 
 
-def _class_settings(settings: Settings) -> list[str]:
-    names = ("labels", "pos_label", "threshold", "prevalence", "cost_fp", "cost_fn", "cost_matrix")
-    return [name for name in names if getattr(settings, name) is not None]
+def is_told(given: Given, settings: Settings, asked: str | None) -> bool:
+    """Tell whether the call says what is predicted, so that the values need not."""
+    return bool(settings.task or asked or _for_classes(given, settings))
+
+
+def _for_classes(given: Given, settings: Settings) -> list[str]:
+    columns = {"y_score": given.scores, "cost_fp": given.cost_fp, "cost_fn": given.cost_fn}
+    return settings.given(FOR_CLASSES) + [name for name, passed in columns.items() if passed]
 
 
 def _scores_as_predictions(source: Column) -> InputError:

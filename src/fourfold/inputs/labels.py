@@ -9,7 +9,7 @@ from fourfold.errors import InputError
 from fourfold.inputs.columns import Column, extremes
 from fourfold.inputs.containers import EXACT_INTEGERS, Array
 from fourfold.kernels.coding import factorize, look_up, low_bytes, present
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import blocks, in_parallel
 
 _ZERO_AND_ONE = {0: 0, 1: 1}
 
@@ -83,7 +83,7 @@ def is_whole(values: Array) -> bool:
     def whole(part: slice) -> bool:
         return not (np.floor(values[part]) < values[part]).any()
 
-    return whole(slice(64)) and all(in_parallel(whole, spans(len(values), 1 << 15, 1 << 30)))
+    return whole(slice(64)) and all(in_parallel(whole, blocks(len(values), 1 << 15)))
 
 
 def in_order(labels: Iterable[Any]) -> list[Any]:

@@ -13,6 +13,8 @@ from fourfold.errors import InputError, listed, option, quoted
 from fourfold.inputs.columns import column, numbers, refuse_missing
 
 TASKS = ("binary", "multiclass", "multilabel", "regression")
+FOR_BINARY = ("pos_label", "prevalence", "cost_fp", "cost_fn", "threshold")
+FOR_CLASSES = ("labels", *FOR_BINARY, "cost_matrix")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +62,10 @@ class Settings:
         if "cost_matrix" in usable:
             usable["cost_matrix"], usable["cost_classes"] = usable["cost_matrix"]
         return cls(**usable)
+
+    def given(self, names: Sequence[str]) -> list[str]:
+        """List those of these settings that were not left out."""
+        return [name for name in names if getattr(self, name) is not None]
 
 
 def _refuse(name: str, wanted: str, value: Any) -> InputError:

@@ -1,65 +1,18 @@
 """Decide, once for the whole data set, what is being predicted and what the scores mean."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
-from fourfold.errors import InputError, Note, counted, label_option, listed, option, quoted
+from fourfold.errors import InputError, Note, listed, option
 from fourfold.inputs.labels import in_order
-from fourfold.inputs.score_names import class_named, column_order, match_columns, stems
+from fourfold.inputs.positive_class import binary_pair, score_name_notes, spelling_notes
+from fourfold.inputs.score_names import column_order, match_columns, stems
 from fourfold.inputs.settings import Settings
+from fourfold.inputs.survey import Scores, Survey
 
 MOST_CLASSES = 1_000_000
 MOST_UNASKED_NUMBERS = 20
-
-_USUAL_PAIRS = ((0, 1), (-1, 1), ("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"))
-
-
-@dataclass(frozen=True, slots=True)
-class Scores:
-    """What is known of the scores."""
-
-    name: str
-    width: int
-    headers: tuple[Any, ...] | None
-    in_unit_range: bool
-    """Every score lies in [0, 1]."""
-    sum_to_one: bool
-    """Every row adds up to 1, give or take rounding; true of a single column."""
-    only_labels: bool
-    """Every score is 0 or 1."""
-
-
-@dataclass(frozen=True, slots=True)
-class Survey:
-    """The facts from which the task is decided. Surveys of batches or models merge."""
-
-    family: str
-    """One of "classes", "multilabel" and "regression"."""
-    truth_name: str
-    truth: tuple[Any, ...]
-    """The distinct true labels, or the names of the labels or outputs."""
-    prediction_name: str | None = None
-    predicted: tuple[Any, ...] = ()
-    scores: Scores | None = None
-
-    def merge(self, other: "Survey") -> "Survey":
-        """Give the survey of both sets of rows."""
-        scores = self.scores
-        if scores and other.scores:
-            scores = replace(
-                scores,
-                in_unit_range=scores.in_unit_range and other.scores.in_unit_range,
-                sum_to_one=scores.sum_to_one and other.scores.sum_to_one,
-                only_labels=scores.only_labels and other.scores.only_labels,
-            )
-        return replace(
-            self,
-            truth=tuple(dict.fromkeys(self.truth + other.truth)),
-            predicted=tuple(dict.fromkeys(self.predicted + other.predicted)),
-            scores=scores,
-        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +77,7 @@ def _decide_classes(survey: Survey, settings: Settings, classes_asked: bool) -> 
     if survey.scores and survey.scores.width > 1:
         named = named or _classes_of_columns(seen, survey.scores)
     classes = list(dict.fromkeys(named + seen))
-    notes = _spelling_notes(classes)
+    notes = spelling_notes(classes)
     if strays := classes[len(named) :] if named else []:
         if survey.scores:
             raise InputError(
@@ -136,8 +89,8 @@ def _decide_classes(survey: Survey, settings: Settings, classes_asked: bool) -> 
     if settings.task == "multiclass":
         if settings.pos_label is not None:
             raise InputError(f"{option('pos_label')} is for binary tasks. Leave it out.")
-    elif pair := _binary_pair(classes, survey, settings):
-        return Task("binary", pair, 2, notes=notes + _score_name_notes(pair, survey.scores))
+    elif pair := binary_pair(classes, survey, settings):
+        return Task("binary", pair, 2, notes=notes + score_name_notes(pair, survey.scores))
     return Task("multiclass", tuple(classes), len(named or classes), notes=notes)
 
 
@@ -168,99 +121,6 @@ def _classes_of_columns(seen: list[Any], scores: Scores) -> list[Any]:
     if not places and set(seen) <= set(range(scores.width)):
         return seen if len(seen) == scores.width else list(range(scores.width))
     return []
-
-
-def _spelling_notes(classes: list[Any]) -> tuple[Note, ...]:
-    first: dict[str, Any] = {}
-    for label in classes if str in map(type, classes) else ():
-        twin = first.setdefault(str(label).strip().casefold(), label)
-        if twin is not label:
-            message = f"{quoted(twin)} and {quoted(label)} are counted as different classes."
-            return (Note("similar_labels", message),)
-    return ()
-
-
-def _binary_pair(classes: list[Any], survey: Survey, settings: Settings) -> tuple[Any, Any] | None:
-    """Give the negative and the positive class, or None if the task is not binary."""
-    scores, positive = survey.scores, settings.pos_label
-    one_score = scores is not None and scores.width == 1
-    demanded = settings.task == "binary" or positive is not None or _binary_settings(settings)
-    if len(classes) > 2:
-        if demanded or (one_score and not survey.predicted):
-            remedy = "Pass a score column for each class" if one_score else "Leave that out"
-            raise InputError(
-                f"{survey.truth_name} has {counted(len(classes), 'class', 'classes')} "
-                f"({listed(classes)}), but {'one score' if one_score else _demanded_by(settings)} "
-                f"is for two. {remedy}, or reduce the labels to positive and negative."
-            )
-        return None
-    usual = _usual_pair(classes)
-    if positive is None and usual:
-        return usual
-    if positive is None and scores and one_score and scores.headers:
-        place = class_named(scores.headers[0], classes)
-        positive = None if place is None else classes[place]
-    if positive is None:
-        if demanded or one_score:
-            raise InputError(
-                f"Which of {listed(classes)} in {survey.truth_name} is the positive class? "
-                f"Pass {' or '.join(map(label_option, classes))}."
-            )
-        return None
-    known = list(usual if usual and positive in usual else classes)
-    negatives = [label for label in known if label != positive]
-    # With one class in the data, a slip in spelling would make every row a negative.
-    misspelled = positive not in known and (
-        isinstance(positive, str) != isinstance(known[0], str)
-        or _spelling_notes([positive, *known])
-    )
-    if len(negatives) > 1 or misspelled:
-        raise InputError(
-            f"{label_option(positive)} is not a class of {survey.truth_name}. "
-            f"Choose from {listed(classes)}."
-        )
-    spelled = known[known.index(positive)] if positive in known else positive
-    return negatives[0] if negatives else None, spelled
-
-
-def _binary_settings(settings: Settings) -> list[str]:
-    names = ("pos_label", "prevalence", "cost_fp", "cost_fn", "threshold")
-    return [name for name in names if getattr(settings, name) is not None]
-
-
-def _demanded_by(settings: Settings) -> str:
-    """Name the setting that makes the task binary."""
-    names = _binary_settings(settings)
-    return option(names[0]) if names else option("task", "binary")
-
-
-def _usual_pair(classes: Sequence[Any]) -> tuple[Any, Any] | None:
-    spelled = {label.casefold() if isinstance(label, str) else label: label for label in classes}
-    for pair in _USUAL_PAIRS:
-        if len(spelled) == len(classes) and spelled.keys() <= set(pair):
-            flags = all(isinstance(label, bool) for label in classes)
-            return (
-                (False, True)
-                if flags
-                else (spelled.get(pair[0], pair[0]), spelled.get(pair[1], pair[1]))
-            )
-    return None
-
-
-def _score_name_notes(pair: tuple[Any, Any], scores: Scores | None) -> tuple[Note, ...]:
-    if (
-        scores
-        and scores.width == 1
-        and scores.headers
-        and class_named(scores.headers[0], pair) == 0
-    ):
-        message = (
-            f"{scores.name} is named after {quoted(pair[0])}, but is read as the score of the "
-            f"positive class, {quoted(pair[1])}. If that is wrong, pass "
-            f"{label_option(pair[0])}."
-        )
-        return (Note("score_name", message),)
-    return ()
 
 
 def score_columns(task: Task, scores: Scores, settings: Settings) -> list[int]:

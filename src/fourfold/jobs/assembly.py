@@ -12,7 +12,7 @@ from fourfold.jobs.problem import Problem
 from fourfold.result import Estimate, Result, Table, estimate_columns
 from fourfold.summaries.bins import Bins
 from fourfold.summaries.building import Need
-from fourfold.summaries.sweep import Kept
+from fourfold.summaries.kept import Kept
 from fourfold.uncertainty.estimates import Evidence, estimate
 
 

@@ -14,10 +14,11 @@ from fourfold.jobs.arguments import Arguments, Names, expand
 from fourfold.jobs.assembly import assemble
 from fourfold.jobs.evaluate import understand
 from fourfold.jobs.frames import Frame
-from fourfold.jobs.problem import Problem, prepare
+from fourfold.jobs.problem import Problem
+from fourfold.jobs.reading import prepare
 from fourfold.report import Report
 from fourfold.result import Estimate, Result, Table, estimate_columns, table_of
-from fourfold.summaries.sweep import Kept
+from fourfold.summaries.kept import Kept
 from fourfold.uncertainty.differences import Difference, Side, difference
 from fourfold.uncertainty.estimates import Evidence, estimate
 from fourfold.uncertainty.significance import holm

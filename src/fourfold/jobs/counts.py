@@ -8,12 +8,12 @@ import numpy as np
 
 from fourfold.errors import InputError, option
 from fourfold.inputs.settings import Settings, not_negative
-from fourfold.inputs.task import Survey
+from fourfold.inputs.survey import Survey
 from fourfold.jobs.assembly import assemble
 from fourfold.jobs.problem import pose
 from fourfold.report import Report
 from fourfold.summaries.confusion import Confusion, Outcomes
-from fourfold.summaries.sweep import Kept
+from fourfold.summaries.kept import Kept
 from fourfold.uncertainty.estimates import Evidence
 
 _MOST_ROWS = 2**62

@@ -19,8 +19,9 @@ from fourfold.summaries.base import unbiased
 from fourfold.summaries.bins import Bins, events
 from fourfold.summaries.building import Builder
 from fourfold.summaries.confusion import Confusion, Counts, Outcomes
+from fourfold.summaries.kept import Kept
 from fourfold.summaries.means import Averages
-from fourfold.summaries.sweep import Kept, Points, Sweep
+from fourfold.summaries.sweep import Points, Sweep
 from fourfold.uncertainty.estimates import Evidence, estimate, value_of
 from fourfold.uncertainty.intervals import closed_form
 from fourfold.uncertainty.linear import Spread, slope_of

@@ -15,7 +15,8 @@ from fourfold.jobs.thinning import FEWEST_ROWS, landmarks, round_cuts, round_edg
 from fourfold.result import Result, Series, Table
 from fourfold.summaries.base import quotient
 from fourfold.summaries.confusion import Counts, Outcomes
-from fourfold.summaries.sweep import Kept, Points, Sweep
+from fourfold.summaries.kept import Kept
+from fourfold.summaries.sweep import Points, Sweep
 
 _MOST_CURVES, _MOST_PANELS = 7, 4
 _ON_CURVES = ("fpr", "recall", "precision", "selection_rate", "lift", "prevalence")

@@ -12,13 +12,14 @@ from fourfold.inputs.settings import Settings
 from fourfold.jobs.arguments import Arguments
 from fourfold.jobs.assembly import assemble
 from fourfold.jobs.frames import FileFrame, Frame, open_frame
-from fourfold.jobs.problem import Problem, prepare
+from fourfold.jobs.problem import Problem
+from fourfold.jobs.reading import prepare
 from fourfold.jobs.slicing import add_slices
 from fourfold.kernels.compiler import warm_up
 from fourfold.kernels.threads import in_parallel
 from fourfold.report import Report
 from fourfold.result import Result
-from fourfold.summaries.sweep import Kept
+from fourfold.summaries.kept import Kept
 from fourfold.uncertainty.estimates import Evidence
 
 _SETTINGS = frozenset(Settings.__slots__)

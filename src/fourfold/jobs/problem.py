@@ -9,18 +9,15 @@ import numpy as np
 
 from fourfold.catalog import Measure, find, resolve
 from fourfold.catalog.definition import is_built_in
-from fourfold.errors import InputError, Note, counted, listed, option
-from fourfold.inputs.batch import Batch, read_batch
-from fourfold.inputs.columns import Column, check_aligned
-from fourfold.inputs.given import Given, complete_rows, is_text, read_family, two_valued
+from fourfold.errors import InputError, Note, counted, option
+from fourfold.inputs.batch import Batch
 from fourfold.inputs.labels import in_order
 from fourfold.inputs.rows import Rows
-from fourfold.inputs.score_names import column_order, match_columns
+from fourfold.inputs.score_names import column_order
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.slices import Slices
-from fourfold.inputs.task import Survey, Task, decide
-from fourfold.jobs.arguments import Arguments, respelled
-from fourfold.jobs.frames import Frame
+from fourfold.inputs.survey import Survey
+from fourfold.inputs.task import Task, decide
 from fourfold.summaries.building import Need
 from fourfold.summaries.confusion import Confusion
 from fourfold.summaries.means import Moments
@@ -121,76 +118,10 @@ class Problem:
         return 1.0 if alarm is None else alarm, 1.0 if miss is None else miss
 
 
-@dataclass(slots=True)
-class Reading:
-    """Checked rows, before the task is decided."""
-
-    batch: Batch
-    given: Given
-    dropped: int
-    notes: tuple[Note, ...]
-
-
 def family_asked(settings: Settings) -> str | None:
     """Tell whether the metrics named are for "classes" or for "regression"."""
     kinds = {find(name)[0].reads == "quantities" for name in settings.metrics or ()}
     return None if len(kinds) != 1 else "regression" if True in kinds else "classes"
-
-
-def read(
-    given: Given,
-    settings: Settings,
-    *,
-    guessed: bool = False,
-    guess_scores: bool = False,
-    quick: bool = False,
-) -> Reading:
-    """Check and code the columns.
-
-    `quick` allows shortcuts for one model: equal rows of labels are merged, and quantities are
-    not checked for being finite, which shows in their moments anyway.
-    """
-    asked, dropped = family_asked(settings), 0
-    check_aligned(given.columns() + given.features)
-    family, given, notes = read_roles(given, settings, asked, guessed, guess_scores)
-    columns = given.columns()
-    trust = quick and family == "regression" and settings.missing == "error" and len(columns) == 2
-    if not trust and (kept := complete_rows(columns, settings.missing)) is not None:
-        dropped, given = len(given.truth.values) - kept.size, given.take(kept)
-        # What is left may read differently: a dropped row may have held the only fraction.
-        family, given, more = read_family(given, settings, asked, guess_scores)
-        notes += more
-    rows_drawn = settings.interval == "bootstrap" and given.sample_weight
-    condense = quick and not given.features and not rows_drawn
-    batch = read_batch(given, family, condense=condense, trust=trust)
-    return Reading(batch, given, dropped, notes)
-
-
-def read_roles(
-    given: Given, settings: Settings, asked: str | None, guessed: bool, guess_scores: bool
-) -> tuple[str, Given, tuple[Note, ...]]:
-    """Tell the family of the task, and which columns serve as predictions and as scores."""
-    if not (guessed and given.predictions and given.scores):
-        return read_family(given, settings, asked, guess_scores)
-    score = given.scores[0]
-    family, alone, _ = read_family(replace(given, scores=[]), settings, asked, guess_scores=True)
-    if alone.scores:
-        raise InputError(
-            f"Both {alone.scores[0].name} and {score.name} could be the score. Choose with "
-            f"{option('y_score')}."
-        )
-    if family != "regression" and _can_be_score(score, given.truth):
-        return read_family(given, settings, asked, guess_scores)
-    message = f"{score.name} does not look like a class's score, so it is not used."
-    return family, alone, (Note("scores_unused", f"{message} {option('y_score')} insists on it."),)
-
-
-def _can_be_score(score: Column, truth: Column) -> bool:
-    """Rule out text, a confidence in the predicted label, and one raw score for many classes."""
-    if score.values.ndim == 2 or is_text(score) or score.categories is not None:
-        return not is_text(score)
-    low, high = score.ends
-    return not low >= 0.5 if low >= 0 and high <= 1 else two_valued(truth) or low != low
 
 
 def pose(
@@ -218,62 +149,6 @@ def pose(
             Note("dropped", f"Dropped {counted(dropped, 'row')} with missing values.")
         )
     return problem
-
-
-def prepare(
-    arguments: Arguments,
-    frame: Frame | None,
-    settings: Settings,
-    *,
-    guess_scores: bool = False,
-    quick: bool = False,
-) -> tuple[Problem, Reading]:
-    """Read the arguments of a call and decide the problem, once for all of its models."""
-    arguments = arguments.named_in(frame)
-    given = arguments.read(frame, settings)
-    if frame is not None and frame.from_text:
-        settings = respelled(settings, given.truth)
-    reading = read(
-        given, settings, guessed=arguments.guessed, guess_scores=guess_scores, quick=quick
-    )
-    batch, survey = reading.batch, reading.batch.surveys[0]
-    for other in batch.surveys[1:]:
-        survey = survey.merge(other)
-    if arguments.guessed:
-        refuse_doubtful_scores(survey)
-    cost_columns = [name for name in ("cost_fp", "cost_fn") if getattr(given, name)]
-    problem = pose(survey, settings, batch.size, reading.dropped, cost_columns)
-    problem.notes += reading.notes + (batch.slices.notes if batch.slices else ())
-    problem.slices, problem.unit = batch.slices, batch.unit
-    if (cluster := batch.shared.get("cluster")) is not None:
-        problem.data["clusters"] = int(cluster.max()) + 1
-    if frame is not None:
-        problem.columns, problem.paths = columns_used(arguments, reading.given), list(frame.paths)
-        if frame.from_text:
-            problem.data["source"] = frame.name
-    return problem, reading
-
-
-def columns_used(arguments: Arguments, given: Given) -> dict[str, list[Any]]:
-    """Give the named columns under the keyword that they ended up serving."""
-    used = arguments.names()
-    if not given.scores:
-        used.pop("y_score", None)
-    elif not given.predictions and "y_pred" in used:
-        used.setdefault("y_score", used.pop("y_pred"))
-    return used
-
-
-def refuse_doubtful_scores(survey: Survey) -> None:
-    """Refuse columns that were recognised by name but could as well be several models."""
-    scores = survey.scores
-    if not scores or not scores.headers or scores.width == 1 or scores.sum_to_one:
-        return
-    if not match_columns(scores.headers, survey.truth):
-        raise InputError(
-            f"Several columns could be the score: {listed(scores.headers)}. Choose with "
-            f"{option('y_score')}, or name them all if there is one for each class."
-        )
 
 
 def _usual(task: Task, settings: Settings, priced: bool) -> list[str]:

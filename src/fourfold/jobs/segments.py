@@ -17,7 +17,8 @@ from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.task import Task
 from fourfold.jobs.folds import deal
-from fourfold.jobs.problem import Problem, Reading
+from fourfold.jobs.problem import Problem
+from fourfold.jobs.reading import Reading
 from fourfold.result import Result, table_of
 from fourfold.uncertainty.estimates import Evidence, estimate
 from fourfold.uncertainty.permutation import worse_groups

@@ -16,7 +16,8 @@ from fourfold.jobs.curves import as_probability, count_measure, values_at
 from fourfold.jobs.evaluate import measure_rows, sliced_evidence, understand
 from fourfold.jobs.folds import deal
 from fourfold.jobs.frames import Frame
-from fourfold.jobs.problem import Problem, prepare
+from fourfold.jobs.problem import Problem
+from fourfold.jobs.reading import prepare
 from fourfold.jobs.search import Choice, Goal, cross_fit, search
 from fourfold.kernels.copying import gather
 from fourfold.report import Report

@@ -4,7 +4,7 @@ import numpy as np
 
 from fourfold.kernels import Array
 from fourfold.kernels.compiler import kernel
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import blocks, in_parallel, spans
 
 
 def gather(values: Array, rows: Array, row_bits: int = 62) -> Array:
@@ -19,8 +19,8 @@ def transposed(matrix: Array) -> Array:
     if matrix.flags.f_contiguous:
         return matrix.T
     out = np.empty(matrix.shape[::-1], matrix.dtype)
-    blocks = spans(len(matrix), max((1 << 16) // matrix.shape[1], 64), most=1 << 30)
-    in_parallel(lambda part: np.copyto(out[:, part], matrix[part].T), blocks)
+    parts = blocks(len(matrix), max((1 << 16) // matrix.shape[1], 64))
+    in_parallel(lambda part: np.copyto(out[:, part], matrix[part].T), parts)
     return out
 
 

@@ -67,6 +67,11 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T], worth_it: bool =
     return [results[index] for index in range(len(items))]
 
 
+def blocks(length: int, at_least: int) -> list[slice]:
+    """Cut ``range(length)`` into as many even parts of this size as fit, and at least one."""
+    return spans(length, at_least, most=length)
+
+
 def spans(length: int, at_least: int = 1 << 17, most: int = 16) -> list[slice]:
     """Cut ``range(length)`` into even parts.
 

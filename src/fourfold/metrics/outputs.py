@@ -12,7 +12,7 @@ from fourfold.inputs.columns import Column, numbers, refuse_infinite, weights
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.copying import transposed
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import blocks, in_parallel
 from fourfold.metrics.arguments import aligned, array, counting, refuse
 from fourfold.metrics.averaging import mean_of
 from fourfold.metrics.notices import ArgumentError
@@ -74,7 +74,7 @@ class Outputs:
         # A block of rows is turned within the cache, where a whole column would not be.
         # Tables that are stored by column need no turning.
         size = BLOCK // 4 if rows.truth.flags.f_contiguous else max(BLOCK // 2 // rows.columns, 64)
-        parts = in_parallel(summarise, spans(len(rows), size, most=1 << 30))
+        parts = in_parallel(summarise, blocks(len(rows), size))
         summary = parts[0]
         if len(parts) > 1:
             owner = np.tile(np.arange(rows.columns), len(parts))

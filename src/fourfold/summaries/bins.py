@@ -8,7 +8,7 @@ import numpy as np
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.sums import sum_bins
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import blocks, in_parallel, spans
 from fourfold.summaries.base import Summary, Term
 from fourfold.summaries.confusion import Outcomes
 from fourfold.summaries.means import BLOCK
@@ -50,7 +50,7 @@ class Bins(Summary):
         def add_up(part: slice) -> Array:
             table, share = np.zeros((rows.groups, bins, 2, 3)), rows.take(part)
             width = share.score.size // len(share)
-            for small in spans(len(share), max(4 * BLOCK // width, 16), most=1 << 30):
+            for small in blocks(len(share), max(4 * BLOCK // width, 16)):
                 block = share.take(small)
                 columns = (block.weight, block.square, block.group)
                 sum_bins(*events(block), *columns, edges, table)

@@ -1,6 +1,6 @@
 """Build the summaries that a set of metrics needs, each once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -54,13 +54,18 @@ class Stacked(Smooth):
     def degrees(self) -> Array | None:
         return self.parts[0].degrees()
 
+    def with_slopes(self, slope: Any) -> Iterator[tuple[Any, Any]]:
+        """Give each column's summary with its part of a slope."""
+        fields = [
+            np.broadcast_to(x, y.shape) for x, y in zip(slope, self.view(), strict=True)
+        ]
+        for j, part in enumerate(self.parts):
+            yield part, type(slope)(*(field[:, j] for field in fields))
+
     def influence(self, slope: Any, rows: Rows) -> Array:
-        shapes = [field.shape for field in self.view()]
-        fields = [np.broadcast_to(*pair) for pair in zip(slope, shapes, strict=True)]
         seen = _balanced(rows) if self.balanced else rows
         total = np.zeros(len(rows))
-        for j, part in enumerate(self.parts):
-            mine = type(slope)(*(field[:, j] for field in fields))
+        for j, (part, mine) in enumerate(self.with_slopes(slope)):
             effects = part.influence(mine, seen.column(j))
             # A column that the formula skipped has no slope, only NaN.
             total += (

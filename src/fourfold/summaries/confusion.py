@@ -89,8 +89,7 @@ class Outcomes(Smooth):
         return (self.effects(slope) ** 2 * self.square).sum(0)
 
     def influence(self, slope: Counts, rows: Rows) -> Array:
-        cell = 3 - rows.truth.view(np.uint8) - 2 * rows.prediction.view(np.uint8)
-        effects = self.effects(slope)
+        cell, effects = cell_of(rows), self.effects(slope)
         return look_up(effects.ravel(), cell) if rows.group is None else effects[cell, rows.group]
 
     def effects(self, slope: Counts) -> Array:
@@ -207,6 +206,11 @@ class Confusion(Smooth):
             # Subtraction leaves rounding error where there is no true negative at all.
             tn = np.where(counts(np.sign(values))[3] > 0, np.maximum(tn, 0), 0.0)
         return Counts(tp, fp, fn, tn)
+
+
+def cell_of(rows: Rows) -> Array:
+    """Give each binary row's place among TP, FP, FN and TN."""
+    return 3 - rows.truth.view(np.uint8) - 2 * rows.prediction.view(np.uint8)
 
 
 def _table(rows: Rows, side: int) -> Array | None:

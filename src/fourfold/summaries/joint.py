@@ -8,10 +8,9 @@ import numpy as np
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.coding import order_of_codes
-from fourfold.kernels.threads import spans
-from fourfold.summaries.base import unbiased
+from fourfold.kernels.threads import blocks
 from fourfold.summaries.building import Need, Stacked
-from fourfold.summaries.confusion import Confusion, Outcomes
+from fourfold.summaries.confusion import Confusion, Outcomes, cell_of
 from fourfold.summaries.means import BLOCK, Means, Moments
 
 
@@ -30,7 +29,7 @@ class Joint(Means):
         parts, owners = [], []
         for group in np.flatnonzero(np.diff(cuts)):
             mine = order[cuts[group] : cuts[group + 1]]
-            for part in spans(mine.size, max(BLOCK // rows.columns, 1 << 12), most=1 << 30):
+            for part in blocks(mine.size, max(BLOCK // rows.columns, 1 << 12)):
                 parts.append(cls._of_block(rows.take(mine[part]), need))
                 owners.append(group)
         return cls.joined(parts).pooled(np.array(owners), rows.groups)
@@ -48,12 +47,6 @@ class Joint(Means):
             terms = np.vstack([ones, terms, *([terms * terms] if need.kind is Moments else [])])
             return cls(centres[None], (terms @ weight)[None], ((terms * square) @ terms.T)[None])
 
-    def _moved(self, sums: Array, change: Array) -> Array:
-        moved, squares = super()._moved(sums, change), 1 + change.shape[-1]
-        if sums.shape[-1] > squares:
-            moved[..., squares:] += change * (sums + moved)[..., 1:squares]
-        return moved
-
     def spread(self, effects: Array, centres: Array) -> Array:
         """Give the variance of a sum of effects on terms that are measured from `centres`."""
         assert self.products is not None
@@ -64,8 +57,7 @@ class Joint(Means):
 
 def _terms(rows: Rows, need: Need) -> Array:
     if need.kind is Confusion:
-        cell = 3 - rows.truth.view(np.uint8) - 2 * rows.prediction.view(np.uint8)
-        return cell == np.arange(4)[:, None]
+        return cell_of(rows) == np.arange(4)[:, None]
     return need.term(rows) if need.term else np.stack([rows.error, rows.actual])
 
 
@@ -76,16 +68,13 @@ class JointlyStacked(Stacked):
     joint: Any = None
 
     def variance(self, slope: Any) -> Array:
-        shapes = [field.shape for field in self.view()]
-        fields = [np.broadcast_to(*pair) for pair in zip(slope, shapes, strict=True)]
         constant, linear, squared, centres = 0.0, [], [], []
-        for j, part in enumerate(self.parts):
-            mine = type(slope)(*(field[:, j] for field in fields))
+        for part, mine in self.with_slopes(slope):
             if isinstance(part, Outcomes):
                 effects = np.pad(part.effects(mine).T, ((0, 0), (1, 0)))
                 centres.append(np.zeros((len(effects), 4)))
             else:
-                effects = part._effects(mine) * np.sqrt(unbiased(part.size()))[:, None]
+                effects = part.unbiased_effects(mine)
                 centres.append(part.centres)
             # A column that the formula skipped has no slope, only NaN.
             effects[~np.isfinite(effects).all(axis=1)] = 0

@@ -11,7 +11,7 @@ from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.coding import order_of_codes
 from fourfold.kernels.sums import multiply_residuals, multiply_terms, sum_residuals, sum_terms
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import blocks, in_parallel
 from fourfold.summaries.base import Detail, Smooth, Term, quotient, unbiased
 
 # Values in a block: enough to hide NumPy's overhead, few enough to stay in the cache.
@@ -132,9 +132,11 @@ class _Centred(Smooth):
             return type(self)(centres, total(self._moved(self.sums, change)), products, self.term)
 
     def _moved(self, sums: Array, change: Array) -> Array:
-        """Restate sums for terms that are each greater by `change`."""
-        moved = sums.copy()
-        moved[..., 1 : 1 + change.shape[-1]] += change * sums[..., :1]
+        """Restate the sums of 1, of terms and of any squares, for terms greater by `change`."""
+        moved, squares = sums.copy(), 1 + change.shape[-1]
+        moved[..., 1:squares] += change * sums[..., :1]
+        if sums.shape[-1] > squares:
+            moved[..., squares:] += change * (sums + moved)[..., 1:squares]
         return moved
 
     def size(self) -> Array:
@@ -152,9 +154,7 @@ class _Centred(Smooth):
         return np.where(spread < rounding, 0.0, spread) * unbiased(self.size())
 
     def influence(self, slope: Any, rows: Rows) -> Array:
-        effects = self._effects(slope)
-        if rows.cluster is None:
-            effects = effects * np.sqrt(unbiased(self.size()))[:, None]
+        effects = self.unbiased_effects(slope) if rows.cluster is None else self._effects(slope)
         out = np.empty(len(rows))
 
         def fill(part: slice) -> None:
@@ -164,8 +164,12 @@ class _Centred(Smooth):
                 terms = self._terms(block, np.atleast_2d(block.per_row(self.centres)).T)
                 out[part] = mine[0] + (mine[1:] * terms).sum(0)
 
-        in_parallel(fill, spans(len(rows), BLOCK, most=1 << 30))
+        in_parallel(fill, blocks(len(rows), BLOCK))
         return out
+
+    def unbiased_effects(self, slope: Any) -> Array:
+        """Give the slope in each sum, stretched so that rows' squared effects are unbiased."""
+        return self._effects(slope) * np.sqrt(unbiased(self.size()))[:, None]
 
     def _effects(self, slope: Any) -> Array:
         """Give the slope in each sum, with the total weight held fixed."""
@@ -257,11 +261,6 @@ class Moments(_Centred):
         sums = [view.weight, zero, view.truths, view.truth_spread, view.truth_squares]
         return Moments(np.stack([zero, view.truth_centre], 1), np.stack(sums, 1), None)
 
-    def _moved(self, sums: Array, change: Array) -> Array:
-        moved = super()._moved(sums, change)
-        moved[..., 3:] += change * (2 * sums[..., 1:3] + change * sums[..., :1])
-        return moved
-
     def _arrange(self, slope: Residuals, effects: Array) -> None:
         for place, field in enumerate(slope[:5]):
             effects[:, place] = field
@@ -296,5 +295,5 @@ def _in_blocks(rows: Rows, size: int, of_runs: Callable[..., Any], *more: Any) -
             owner = block.group[starts]
         return of_runs(block, np.append(starts, len(block)), *more), owner
 
-    parts, owners = zip(*in_parallel(summarise, spans(len(rows), size, most=1 << 30)), strict=True)
+    parts, owners = zip(*in_parallel(summarise, blocks(len(rows), size)), strict=True)
     return parts[0].joined(list(parts)).pooled(np.concatenate(owners), rows.groups)

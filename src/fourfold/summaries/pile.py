@@ -12,7 +12,7 @@ from fourfold.inputs.rows import Rows
 from fourfold.kernels.coding import factorize, order_of_codes
 from fourfold.kernels.copying import gather
 from fourfold.kernels.sums import total_by_code
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import blocks, in_parallel
 from fourfold.summaries.ranking import Ranking
 
 RANGE = 1 << 20
@@ -57,7 +57,7 @@ def rounded_down(scores: Array, steps: int) -> Array:
         with np.errstate(over="ignore"):
             out[part] = np.ldexp(on_grid(np.ldexp(values, -exponent)), exponent)
 
-    in_parallel(fill, spans(len(scores), 1 << 15, most=1 << 30))
+    in_parallel(fill, blocks(len(scores), 1 << 15))
     return out
 
 

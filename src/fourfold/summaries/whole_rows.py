@@ -9,7 +9,7 @@ import numpy as np
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.ordering import sorted_with_rows
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import blocks, in_parallel
 from fourfold.summaries.base import Smooth, Summary, Term, quotient
 from fourfold.summaries.means import BLOCK
 
@@ -41,7 +41,7 @@ class Largest(Summary):
                 np.maximum.at(out, block.group, values)
             return out
 
-        found = np.max(in_parallel(find, spans(len(rows), BLOCK, most=1 << 30)), axis=0)
+        found = np.max(in_parallel(find, blocks(len(rows), BLOCK)), axis=0)
         return cls(np.where(found < 0, np.nan, found))
 
     def merge(self, other: "Largest") -> "Largest":

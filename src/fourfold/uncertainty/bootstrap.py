@@ -10,7 +10,7 @@ from fourfold.catalog import Measure
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import blocks, in_parallel
 from fourfold.kernels.walk import redraw
 from fourfold.summaries.building import Builder, Need
 from fourfold.summaries.confusion import Confusion, Outcomes
@@ -144,7 +144,7 @@ def _of_ranks(measures: Sequence[Measure], ranking: Ranking) -> Draw:
     means = table[2 + kind, place]
 
     def draw(generator: np.random.Generator, count: int) -> list[Array]:
-        parts = spans(count, max(_CACHED_STEPS // counts.shape[1], 1), most=count)
+        parts = blocks(count, max(_CACHED_STEPS // counts.shape[1], 1))
         room = np.zeros((5, -(-count // len(parts)), counts.shape[1]))
         drawn = []
         for size in (part.stop - part.start for part in parts):

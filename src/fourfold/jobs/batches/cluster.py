@@ -26,7 +26,8 @@ from fourfold.jobs.batches.tables import with_source
 from fourfold.jobs.batches.task_facts import refuse_mixed_types
 from fourfold.jobs.batches.workers import Digest, Work, digest, rows_of, scores_frame
 from fourfold.jobs.frames import Frame
-from fourfold.jobs.problem import family_asked, refuse_doubtful_scores
+from fourfold.jobs.problem import family_asked
+from fourfold.jobs.reading import refuse_doubtful_scores
 from fourfold.result import Result
 from fourfold.summaries.ranges import Walk
 

@@ -11,7 +11,8 @@ from fourfold.inputs.given import Given
 from fourfold.inputs.labels import is_whole
 from fourfold.inputs.settings import Settings
 from fourfold.jobs.arguments import Arguments
-from fourfold.jobs.problem import family_asked, read_roles
+from fourfold.jobs.problem import family_asked
+from fourfold.jobs.reading import read_roles
 
 _HEAD = 256
 

@@ -12,7 +12,8 @@ from fourfold.inputs.containers import Array
 from fourfold.inputs.labels import Coded
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
-from fourfold.inputs.task import Survey, Task
+from fourfold.inputs.survey import Survey
+from fourfold.inputs.task import Task
 from fourfold.kernels.coding import look_up
 from fourfold.kernels.threads import in_parallel, spans
 from fourfold.summaries.confusion import Confusion

@@ -8,13 +8,13 @@ import numpy as np
 from fourfold.errors import InputError
 from fourfold.inputs.batch import Batch, read_batch
 from fourfold.inputs.columns import Column, check_aligned, missing_rows
-from fourfold.inputs.given import Given, complete_rows, is_text, read_family
+from fourfold.inputs.given import Given, complete_rows, is_text, is_told, read_family
 from fourfold.inputs.labels import is_whole
 from fourfold.inputs.settings import Settings
-from fourfold.inputs.task import Survey
+from fourfold.inputs.survey import Survey
 from fourfold.jobs.batches.column_roles import RowSample
 from fourfold.jobs.batches.held_rows import Piece
-from fourfold.jobs.batches.task_facts import BINARY_SETTINGS, Facts, Key, Shape, no_quantile_bins
+from fourfold.jobs.batches.task_facts import Facts, Key, Shape, no_quantile_bins
 
 _SINGLE = ("sample_weight", "frequency", "cost_fp", "cost_fn")
 
@@ -45,7 +45,7 @@ def take_in(given: Given, settings: Settings, asked: str | None, trust: bool = F
             return Intake(0, dropped)
         if (kept := complete_rows(columns, "drop")) is not None:
             given = given.take(kept)
-    told = _is_told(given, settings, asked)
+    told = is_told(given, settings, asked)
     try:
         family = read_family(given, settings, asked, guess_scores=False)[0]
     except InputError:
@@ -80,14 +80,6 @@ def _slice_facts(given: Given, batch: Batch) -> tuple[tuple[str, ...], tuple[Key
     pairs = zip(given.by, slices.keys, strict=True)
     return slices.names, tuple(
         tuple(set(k)) if x.values.dtype.kind == "f" else () for x, k in pairs
-    )
-
-
-def _is_told(given: Given, settings: Settings, asked: str | None) -> bool:
-    if given.scores or settings.task or asked or given.cost_fp or given.cost_fn:
-        return True
-    return any(
-        getattr(settings, name) is not None for name in (*BINARY_SETTINGS, "labels", "cost_matrix")
     )
 
 

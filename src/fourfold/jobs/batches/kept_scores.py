@@ -16,10 +16,11 @@ from fourfold.jobs.batches.plan import Place, Plan
 from fourfold.jobs.batches.score_matrix import ScoreMatrix
 from fourfold.summaries.base import quotient
 from fourfold.summaries.building import Need, Pooled, Stacked
+from fourfold.summaries.kept import Kept
 from fourfold.summaries.pile import Pile, end_to_end
 from fourfold.summaries.ranges import Walk, walk_pile
 from fourfold.summaries.ranking import Ranking
-from fourfold.summaries.sweep import Kept, Sweep
+from fourfold.summaries.sweep import Sweep
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,8 @@ from fourfold.inputs.containers import Array
 from fourfold.inputs.given import read_family
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
-from fourfold.inputs.task import Survey, Task, score_columns
+from fourfold.inputs.survey import Survey
+from fourfold.inputs.task import Task, score_columns
 from fourfold.jobs.arguments import Arguments
 from fourfold.jobs.batches.task_facts import Facts, NeedsRows
 from fourfold.jobs.problem import Problem, pose

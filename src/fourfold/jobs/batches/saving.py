@@ -22,7 +22,7 @@ from fourfold.files.writing import write_whole
 from fourfold.inputs.containers import Array, library_of
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
-from fourfold.inputs.task import Scores, Survey
+from fourfold.inputs.survey import Scores, Survey
 from fourfold.jobs.batches.column_roles import RowSample
 from fourfold.jobs.batches.held_rows import Piece
 from fourfold.jobs.batches.state import State

@@ -15,7 +15,7 @@ from fourfold.inputs.columns import Column, column, extremes
 from fourfold.inputs.containers import Array, library_of, unpack
 from fourfold.inputs.given import Given
 from fourfold.inputs.labels import is_whole
-from fourfold.inputs.task import Scores
+from fourfold.inputs.survey import Scores
 from fourfold.jobs.batches.task_facts import Facts
 from fourfold.kernels.losses import gap_from_one
 

@@ -17,7 +17,7 @@ from fourfold.jobs.batches.state import State
 from fourfold.jobs.batches.task_facts import NeedsRows
 from fourfold.jobs.evaluate import evaluate_columns
 from fourfold.jobs.frames import FileFrame, Frame
-from fourfold.jobs.problem import refuse_doubtful_scores
+from fourfold.jobs.reading import refuse_doubtful_scores
 from fourfold.result import Result
 
 Watch = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]

@@ -7,15 +7,13 @@ from typing import Any, NamedTuple
 
 from fourfold.errors import InputError, counted, listed, option, quoted
 from fourfold.inputs.score_names import class_named
-from fourfold.inputs.settings import Settings
+from fourfold.inputs.settings import FOR_BINARY, Settings
 from fourfold.inputs.slices import MOST_FLOAT_VALUES
-from fourfold.inputs.task import Survey
+from fourfold.inputs.survey import Survey
 from fourfold.jobs.batches.column_roles import RowSample
 
 Key = tuple[Any, ...]
 """The values of `by` in one slice."""
-
-BINARY_SETTINGS = ("pos_label", "threshold", "prevalence", "cost_fp", "cost_fn")
 
 
 class NeedsRows(InputError):
@@ -89,7 +87,7 @@ class Facts:
             return False
         width = survey.scores.width if survey.scores else 0
         binary = settings.task == "binary" or (width == 1 and not survey.predicted)
-        binary |= any(getattr(settings, x) is not None or self.has(x) for x in BINARY_SETTINGS)
+        binary |= bool(settings.given(FOR_BINARY)) or any(map(self.has, FOR_BINARY))
         room = width if width > 1 else 2 if binary else len(settings.cost_matrix or ()) or inf
         return bool(settings.labels and width) or len({*survey.truth, *survey.predicted}) >= room
 

@@ -1,0 +1,95 @@
+"""Tell whether a task is binary, and which of its classes is the positive one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fourfold.errors import InputError, Note, counted, label_option, listed, option, quoted
+from fourfold.inputs.score_names import class_named
+from fourfold.inputs.settings import FOR_BINARY, Settings
+from fourfold.inputs.survey import Scores, Survey
+
+_USUAL_PAIRS = ((0, 1), (-1, 1), ("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"))
+
+
+def spelling_notes(classes: list[Any]) -> tuple[Note, ...]:
+    """Warn of two classes that differ only in case, spaces or type."""
+    first: dict[str, Any] = {}
+    for label in classes if str in map(type, classes) else ():
+        twin = first.setdefault(str(label).strip().casefold(), label)
+        if twin is not label:
+            message = f"{quoted(twin)} and {quoted(label)} are counted as different classes."
+            return (Note("similar_labels", message),)
+    return ()
+
+
+def binary_pair(classes: list[Any], survey: Survey, settings: Settings) -> tuple[Any, Any] | None:
+    """Give the negative and the positive class, or None if the task is not binary."""
+    scores, positive = survey.scores, settings.pos_label
+    one_score = scores is not None and scores.width == 1
+    demands = [option(name) for name in settings.given(FOR_BINARY)]
+    demands += [option("task", "binary")] if settings.task == "binary" else []
+    if len(classes) > 2:
+        if demands or (one_score and not survey.predicted):
+            remedy = "Pass a score column for each class" if one_score else "Leave that out"
+            raise InputError(
+                f"{survey.truth_name} has {counted(len(classes), 'class', 'classes')} "
+                f"({listed(classes)}), but {'one score' if one_score else demands[0]} "
+                f"is for two. {remedy}, or reduce the labels to positive and negative."
+            )
+        return None
+    usual = _usual_pair(classes)
+    if positive is None and usual:
+        return usual
+    if positive is None and scores and one_score and scores.headers:
+        place = class_named(scores.headers[0], classes)
+        positive = None if place is None else classes[place]
+    if positive is None:
+        if demands or one_score:
+            raise InputError(
+                f"Which of {listed(classes)} in {survey.truth_name} is the positive class? "
+                f"Pass {' or '.join(map(label_option, classes))}."
+            )
+        return None
+    known = list(usual if usual and positive in usual else classes)
+    negatives = [label for label in known if label != positive]
+    # With one class in the data, a slip in spelling would make every row a negative.
+    misspelled = positive not in known and (
+        isinstance(positive, str) != isinstance(known[0], str) or spelling_notes([positive, *known])
+    )
+    if len(negatives) > 1 or misspelled:
+        raise InputError(
+            f"{label_option(positive)} is not a class of {survey.truth_name}. "
+            f"Choose from {listed(classes)}."
+        )
+    spelled = known[known.index(positive)] if positive in known else positive
+    return negatives[0] if negatives else None, spelled
+
+
+def _usual_pair(classes: Sequence[Any]) -> tuple[Any, Any] | None:
+    spelled = {label.casefold() if isinstance(label, str) else label: label for label in classes}
+    for pair in _USUAL_PAIRS:
+        if len(spelled) == len(classes) and spelled.keys() <= set(pair):
+            flags = all(isinstance(label, bool) for label in classes)
+            return (
+                (False, True)
+                if flags
+                else (spelled.get(pair[0], pair[0]), spelled.get(pair[1], pair[1]))
+            )
+    return None
+
+
+def score_name_notes(pair: tuple[Any, Any], scores: Scores | None) -> tuple[Note, ...]:
+    """Warn of a score that is named after the negative class."""
+    if (
+        scores
+        and scores.width == 1
+        and scores.headers
+        and class_named(scores.headers[0], pair) == 0
+    ):
+        message = (
+            f"{scores.name} is named after {quoted(pair[0])}, but is read as the score of the "
+            f"positive class, {quoted(pair[1])}. If that is wrong, pass "
+            f"{label_option(pair[0])}."
+        )
+        return (Note("score_name", message),)
+    return ()
