@@ -59,6 +59,13 @@ def test_two_processes_compile_at_once_and_a_damaged_cache_is_passed_over(tmp_pa
     assert both() == [0, 0]
 
 
+def test_cached_kernels_load_without_what_only_compiling_needs():
+    code = COUNT.format(dtype="i8")
+    assert start(code).wait(timeout=120) == 0
+    code += "import sys; assert 'numba.np.arraymath' not in sys.modules"
+    assert start(code).wait(timeout=120) == 0
+
+
 def test_a_read_only_install(tmp_path):
     package = tmp_path / "fourfold"
     shutil.copytree(Path(ff.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial, update_wrapper
 from threading import Thread
@@ -57,9 +57,25 @@ def warm_up() -> None:
 
 
 def _load_numba() -> None:
-    from numba.core.registry import cpu_target
+    # Whatever fails here fails again where the first kernel can report it.
+    with suppress(Exception):
+        _start_runtime()
 
-    cpu_target.target_context.refresh()
+
+def _start_runtime() -> None:
+    from numba.core.registry import cpu_target
+    from numba.core.runtime.nrt import rtsys
+
+    rtsys.initialize(cpu_target.target_context)
+
+
+def _add_from_cache(dispatcher: Any, signature: tuple[Any, ...]) -> None:
+    """Load cached code without Numba's own way, which first imports all that compiling needs."""
+    # The method is private. Without it, `compile` finds the same code 0.3 s later.
+    with suppress(AttributeError):
+        _start_runtime()
+        if found := dispatcher._cache._load_overload(signature, dispatcher.targetctx):
+            dispatcher.add_overload(found)
 
 
 class Kernel(Generic[P, R]):
@@ -131,6 +147,7 @@ class Kernel(Generic[P, R]):
             if signature not in dispatcher.overloads:
                 try:
                     single = numba.njit(cache=True, **self._options)(named)
+                    _add_from_cache(single, signature)
                     single.compile(signature)
                 except numba.NumbaError:
                     raise
