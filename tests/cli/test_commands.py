@@ -109,6 +109,8 @@ def test_files_as_people_type_them(run, text, flags, accuracy):
         ("check preds.csv --at-least recall", None, "METRIC=LIMIT"),
         ("threshold preds.csv", None, "--maximize"),
         ("counts --tp -1 --fp 0 --fn 0 --tn 5", None, "--tp"),
+        ("report preds.csv --by", None, "--by"),
+        ("report preds.csv --format xml", None, "markdown"),
         ("explain nothing", None, "no metric"),
         ("distance 0,0 1,2,3", None, "3"),
     ],
@@ -117,6 +119,12 @@ def test_bad_input_is_one_line_and_status_two(run, line, text, message):
     done = run(line, text)
     assert done.status == 2 and not done.out
     assert done.err.startswith("error: ") and done.err.count("\n") == 1 and message in done.err
+
+
+def test_values_may_start_with_a_minus(run):
+    text = "y,score\n-1,-0.5\n1,-2\n"
+    done = run("report x.csv --threshold -1e0 --pos-label -1 --format json", text)
+    assert done.value("accuracy") == 1
 
 
 def test_files_joined_by_id(run):

@@ -34,6 +34,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _fail(BAD_INPUT, NO_MEMORY if error.__cause__ and is_exhausted() else str(error))
     except KeyboardInterrupt:
         _fail(INTERRUPTED, "interrupted.")
+    except BrokenPipeError:
+        sys.exit(CLOSED_PIPE)
     except Exception as error:
         if isinstance(error, MemoryError) or is_exhausted():
             _fail(BAD_INPUT, NO_MEMORY)
@@ -50,10 +52,7 @@ def _run(arguments: list[str]) -> int:
     from fourfold.kernels.compiler import short_run
 
     with worded_as_flags(), short_run(_announce_compiling):
-        status = run(arguments)
-    if status == INTERRUPTED:
-        raise KeyboardInterrupt
-    return status
+        return run(arguments)
 
 
 @cache

@@ -1,11 +1,11 @@
 """The list of commands, and the call that runs one."""
 
 from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
 
 from fourfold import __version__
+from fourfold.cli import BAD_INPUT
 from fourfold.cli.flags import app
 from fourfold.cli.output import emit
 from fourfold.errors import InputError
@@ -15,23 +15,23 @@ for _name in ("evaluating", "fitting", "explaining"):
     import_module(f"fourfold.cli.{_name}")
 
 
-@app.callback(invoke_without_command=True)
-def _start(
-    context: typer.Context,
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
+def _start(version: bool) -> None:
+    context = click.get_current_context()
     if version or context.invoked_subcommand is None:
         emit(f"fourfold {__version__}" if version else context.get_help())
-        raise typer.Exit(0 if version else 2)
+        context.exit(0 if version else BAD_INPUT)
+
+
+app.callback = _start
+app.params.append(click.Option(["--version"], is_flag=True, help="Print the version."))
 
 
 def run(arguments: list[str]) -> int:
     """Run a command line and give its exit status."""
     try:
-        return app(arguments, prog_name="fourfold", standalone_mode=False) or 0
-    except typer.Abort:
-        raise KeyboardInterrupt from None
-    except Exception as error:
-        if not hasattr(error, "format_message"):
-            raise
+        with app.make_context("fourfold", arguments) as context:
+            return app.invoke(context) or 0
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.ClickException as error:
         raise InputError(f"{error.format_message()} See --help.") from None

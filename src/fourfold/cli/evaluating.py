@@ -1,21 +1,23 @@
 """The commands that make a report. Each imports its job when it runs, to keep start-up short."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import typer
-
-from fourfold.cli.flags import BY, COLUMNS, METRICS, RULES, TASK, Flag, as_keywords, command
+from fourfold.cli.flags import BY, COLUMNS, FILES, METRICS, RULES, TASK, Flag, as_keywords, command
 from fourfold.cli.output import OUTPUT, Output
 from fourfold.errors import InputError
 
 if TYPE_CHECKING:
     from fourfold.result import Result
 
-Files = Annotated[
-    list[str], typer.Argument(metavar="FILE", help="Files or patterns; - is standard input.")
-]
-Count = Annotated[int, typer.Option(metavar="N")]
-
+_CELLS = {
+    name: Flag(int, f"{meaning}.", "N", required=True)
+    for name, meaning in [
+        ("tp", "True positives"),
+        ("fp", "False positives"),
+        ("fn", "False negatives"),
+        ("tn", "True negatives"),
+    ]
+}
 _FIND_ERRORS = {"find_errors": Flag(list[str], "Search it for segments that do worst.", "COLUMN")}
 _ON = {"on": Flag(Literal["bound", "estimate"], "What the rules test.", default="bound")}
 _RESOLUTION = {
@@ -54,8 +56,10 @@ def _evaluated(files: list[str], keywords: dict[str, Any]) -> "Result":
         return evaluate_any_size(arguments, frame, settings, guess_scores=True)
 
 
-@command(COLUMNS, BY, _FIND_ERRORS, TASK, METRICS, _RESOLUTION, _SAVE_STATE, _SCHEDULER, OUTPUT)
-def report(files: Files, **flags: Any) -> None:
+@command(
+    FILES, COLUMNS, BY, _FIND_ERRORS, TASK, METRICS, _RESOLUTION, _SAVE_STATE, _SCHEDULER, OUTPUT
+)
+def report(files: list[str], **flags: Any) -> None:
     """Report how good a model's predictions are.
 
     Usual column names, such as label, prediction and score, need no flags.
@@ -64,17 +68,17 @@ def report(files: Files, **flags: Any) -> None:
     output.show(_evaluated(files, as_keywords(flags)))
 
 
-@command(METRICS, OUTPUT)
-def counts(tp: Count, fp: Count, fn: Count, tn: Count, **flags: Any) -> None:
+@command(_CELLS, METRICS, OUTPUT)
+def counts(**flags: Any) -> None:
     """Report on the four cells of a confusion matrix."""
     from fourfold.jobs.counts import from_counts
 
     output = Output.taken_from(flags)
-    output.show(from_counts(tp=tp, fp=fp, fn=fn, tn=tn, **as_keywords(flags)).result)
+    output.show(from_counts(**as_keywords(flags)).result)
 
 
-@command(COLUMNS, TASK, METRICS, OUTPUT)
-def compare(files: Files, **flags: Any) -> None:
+@command(FILES, COLUMNS, TASK, METRICS, OUTPUT)
+def compare(files: list[str], **flags: Any) -> None:
     """Tell whether models are better or worse than the first.
 
     Repeat --score or --pred for the models of one file, or give a file for each model and --id.
@@ -93,8 +97,8 @@ def compare(files: Files, **flags: Any) -> None:
     output.show(compare_columns(*understand(keywords), guess_scores=True))
 
 
-@command(COLUMNS, _GOAL, RULES, BY, METRICS, OUTPUT)
-def threshold(files: Files, **flags: Any) -> None:
+@command(FILES, COLUMNS, _GOAL, RULES, BY, METRICS, OUTPUT)
+def threshold(files: list[str], **flags: Any) -> None:
     """Find the cheapest threshold, or the best for a metric."""
     from fourfold.cli.sources import with_data
     from fourfold.jobs.threshold import tune_threshold
@@ -105,8 +109,8 @@ def threshold(files: Files, **flags: Any) -> None:
     output.show(tune_threshold(**keywords | {"y_score": keywords["y_score"] or scores}).result)
 
 
-@command(COLUMNS, RULES, _ON, TASK, METRICS, _RESOLUTION, _SCHEDULER, OUTPUT)
-def check(files: Files, **flags: Any) -> None:
+@command(FILES, COLUMNS, RULES, _ON, TASK, METRICS, _RESOLUTION, _SCHEDULER, OUTPUT)
+def check(files: list[str], **flags: Any) -> int:
     """Test rules on confidence bounds; exit with 1 if one fails."""
     from fourfold.report import Report
     from fourfold.uncertainty.rules import read_rules
@@ -119,11 +123,11 @@ def check(files: Files, **flags: Any) -> None:
     result.tables["checks"] = verdict.table()
     result.settings |= {"on": asked["on"], "passed": verdict.passed}
     output.show(result)
-    raise typer.Exit(0 if verdict.passed else 1)
+    return 0 if verdict.passed else 1
 
 
-@command(_SAVE_STATE, OUTPUT)
-def merge(files: Files, **flags: Any) -> None:
+@command(FILES, _SAVE_STATE, OUTPUT)
+def merge(files: list[str], **flags: Any) -> None:
     """Report on the rows of several saved states together.
 
     Each comes from report --save-state or from Accumulator.save, with the same settings.

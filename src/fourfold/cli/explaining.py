@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from fourfold.cli.flags import FORMAT, Flag, command
+from fourfold.cli.flags import FORMAT, Argument, Flag, command
 from fourfold.cli.output import emit, emit_json, emit_table, warn
 
 if TYPE_CHECKING:
@@ -20,13 +18,8 @@ _EXPLORER = {
 }
 
 
-@command(FORMAT)
-def explain(
-    name: Annotated[
-        list[str] | None, typer.Argument(metavar="NAME", help="A metric or idea.")
-    ] = None,
-    **flags: Any,
-) -> None:
+@command({"name": Argument(list[str], "A metric or idea.", "NAME")}, FORMAT)
+def explain(name: list[str] | None, **flags: Any) -> None:
     """List the metrics, or explain one."""
     from fourfold.jobs.explanations import explanation, listing
     from fourfold.render.blocks import as_markdown, as_text

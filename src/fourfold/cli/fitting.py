@@ -4,17 +4,17 @@ import os
 import re
 import warnings
 from math import isfinite, isnan
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import typer
-
-from fourfold.cli.evaluating import Files
 from fourfold.cli.flags import (
+    FILES,
     FORMAT,
     MISSING,
     SHEET,
     TRUTH_AND_WEIGHT,
+    Argument,
     Flag,
+    Flags,
     command,
     typed_numbers,
 )
@@ -38,6 +38,10 @@ _GROWTH = {
     "max_depth": Flag(int, "Grow a tree up to so many splits deep.", "N"),
     "min_leaf": Flag(int, "The fewest rows in a leaf.", "N", 1),
     "curve": Flag(bool, "Give the RSS at every candidate threshold.", default=False),
+}
+_POINTS: Flags = {
+    "first": Argument(str, "A point such as 0,0, or a file of points.", "FIRST", required=True),
+    "second": Argument(str, "Another point or file.", "SECOND", required=True),
 }
 _PAIRS = {
     "k": Flag(int, "For each row of the first file, its k nearest in the second.", "N"),
@@ -122,8 +126,8 @@ def _columns_of(rows: list[dict[str, Any]], *names: str) -> "Table":
     return {name: [row[name] for row in rows] for name in names}
 
 
-@command(TRUTH_AND_WEIGHT, _FEATURES, _MODEL, SHEET, MISSING, FORMAT)
-def fit(files: Files, **flags: Any) -> None:
+@command(FILES, TRUTH_AND_WEIGHT, _FEATURES, _MODEL, SHEET, MISSING, FORMAT)
+def fit(files: list[str], **flags: Any) -> None:
     """Fit the linear model with the least RSS."""
     from fourfold.fitting.least_squares import CollinearityWarning, least_squares
 
@@ -143,8 +147,8 @@ def fit(files: Files, **flags: Any) -> None:
         warn(note.message)
 
 
-@command(TRUTH_AND_WEIGHT, _FEATURES, _GROWTH, SHEET, MISSING, FORMAT, HTML)
-def split(files: Files, **flags: Any) -> None:
+@command(FILES, TRUTH_AND_WEIGHT, _FEATURES, _GROWTH, SHEET, MISSING, FORMAT, HTML)
+def split(files: list[str], **flags: Any) -> None:
     """Find the split with the least RSS, or grow a tree of them."""
     from fourfold.fitting.splits import best_split
     from fourfold.fitting.tree import regression_tree
@@ -189,12 +193,8 @@ def _curve_table(curves: list[dict[str, Any]]) -> "Table":
     return _columns_of(points, "feature", "threshold", "rss")
 
 
-@command(_PAIRS, SHEET, FORMAT, context_settings={"ignore_unknown_options": True})
-def distance(
-    first: Annotated[str, typer.Argument(help="A point such as 0,0, or a file of points.")],
-    second: Annotated[str, typer.Argument(help="Another point or file.")],
-    **flags: Any,
-) -> None:
+@command(_POINTS, _PAIRS, SHEET, FORMAT, context_settings={"ignore_unknown_options": True})
+def distance(first: str, second: str, **flags: Any) -> None:
     """Give the Euclidean distance between points.
 
     Two files are paired row by row, unless --k or --all-pairs says otherwise.

@@ -1,17 +1,22 @@
 """Every flag, defined once, and the decorator that gives a command its flags."""
 
-import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args, get_origin
 
-import typer
+import click
 
 from fourfold.errors import InputError, option, quoted, worded_as_flags
 
-app = typer.Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+
+class _InOrder(click.Group):
+    """Lists its commands as they were registered."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+app = _InOrder(
+    invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
     help="How good is this model, how sure am I, and where should the threshold be?",
 )
@@ -24,10 +29,18 @@ class Flag(NamedTuple):
     help: str
     metavar: str | None = None
     default: Any = None
+    required: bool = False
+
+
+class Argument(Flag):
+    """A value that is known by its place on the command line."""
 
 
 Flags = dict[str, Flag]
 
+FILES: Flags = {
+    "files": Argument(list[str], "Files or patterns; - is standard input.", "FILE", required=True)
+}
 SHEET: Flags = {"sheet": Flag(str, "The sheet of a workbook.", "NAME")}
 MISSING: Flags = {
     "missing": Flag(Literal["error", "drop"], "What to do with incomplete rows.", default="error")
@@ -89,30 +102,33 @@ FORMAT: Flags = {
 }
 
 
-def command(*groups: Flags, **options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Register a command. Its own parameters come first; the groups' flags go to its ``**``."""
+def command(*groups: Flags, **options: Any) -> Callable[[Callable[..., Any]], click.Command]:
+    """Register a command, which is called with the groups' flags as keywords."""
+    flags = {name: flag for group in groups for name, flag in group.items()}
+    placed = [f"{x.metavar}: {x.help}" for x in flags.values() if isinstance(x, Argument)]
+    parameters = [_parameter(name, flag) for name, flag in flags.items()]
+    return app.command(params=parameters, epilog="\n\n".join(placed), **options)
 
-    def register(function: Callable[..., Any]) -> Callable[..., Any]:
-        own = inspect.signature(function).parameters.values()
-        parameters = [item for item in own if item.kind is not item.VAR_KEYWORD]
-        for name, flag in {name: flag for group in groups for name, flag in group.items()}.items():
-            with worded_as_flags():
-                spellings = [option(name), *(["--metric"] if name == "metrics" else [])]
-            details = typer.Option(*spellings, help=flag.help, metavar=flag.metavar)
-            kind = flag.kind | None if flag.default is None else flag.kind
-            parameters.append(
-                inspect.Parameter(
-                    name,
-                    inspect.Parameter.KEYWORD_ONLY,
-                    default=flag.default,
-                    annotation=Annotated[kind, details],
-                )
-            )
-        function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        function.__annotations__ = {item.name: item.annotation for item in parameters}
-        return app.command(function.__name__, **options)(function)
 
-    return register
+def _parameter(name: str, flag: Flag) -> click.Parameter:
+    form = get_origin(flag.kind)
+    several = form is list
+    details: dict[str, Any] = {"metavar": flag.metavar, "required": flag.required}
+    if several:
+        details["callback"] = lambda context, parameter, values: list(values) or None
+    else:
+        details["type"] = click.Choice(get_args(flag.kind)) if form is Literal else flag.kind
+    if isinstance(flag, Argument):
+        shown = f"{flag.metavar}" if flag.required else f"[{flag.metavar}]"
+        details["metavar"] = shown + "..." * several
+        return click.Argument([name], nargs=-1 if several else 1, **details)
+    if flag.default is not None:
+        details |= {"default": flag.default, "show_default": True}
+    with worded_as_flags():
+        spellings = [name, option(name), *["--metric"] * (name == "metrics")]
+    if flag.kind is bool:
+        details["is_flag"] = True
+    return click.Option(spellings, multiple=several, help=flag.help, **details)
 
 
 def as_keywords(flags: dict[str, Any]) -> dict[str, Any]:

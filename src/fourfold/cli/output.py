@@ -8,9 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TextIO
 
-import typer
-
-from fourfold.cli import CLOSED_PIPE
 from fourfold.cli.flags import FORMAT, Flag, Flags
 from fourfold.cli.page import HTML, Page
 from fourfold.errors import InputError
@@ -32,7 +29,7 @@ def emit(text: str) -> None:
     try:
         _write(sys.stdout, text if text.endswith("\n") else text + "\n")
     except BrokenPipeError:
-        raise typer.Exit(CLOSED_PIPE) from None
+        raise
     except OSError as error:
         raise InputError(f"The output cannot be written: {error.strerror}.") from None
 

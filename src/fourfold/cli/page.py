@@ -4,18 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import typer
+import click
+from click.core import ParameterSource
 
 from fourfold.cli.flags import Flag, Flags
 
 if TYPE_CHECKING:
     from fourfold.files.writing import Content
 
-HTML: Flags = {
-    "html": Flag(str, "Also write an interactive report, as one file.", "FILE"),
-    # No flag: Typer hands the command's context to a parameter of this type.
-    "context": Flag(typer.Context, "", default=False),
-}
+HTML: Flags = {"html": Flag(str, "Also write an interactive report, as one file.", "FILE")}
 # These say where output goes or where work runs, and change no number.
 _NOT_QUOTED = ("files", "html", "format", "table", "save_state", "scheduler")
 
@@ -30,24 +27,23 @@ class Page:
 
     @classmethod
     def taken_from(cls, flags: dict[str, Any]) -> "Page | None":
-        """Remove the flags of `HTML`, and refuse a bad path before any work is done."""
-        path, context = flags.pop("html"), flags.pop("context")
-        if path is None:
+        """Remove the flag of `HTML`, and refuse a bad path before any work is done."""
+        if (path := flags.pop("html")) is None:
             return None
         from fourfold.files.paths import expand
         from fourfold.files.writing import check_writable
         from fourfold.render.page.origin import shell_command
 
-        usual = {parameter.name: parameter.default for parameter in context.command.params}
+        context = click.get_current_context()
         given = {
             name: value
-            for name, default in usual.items()
-            if (value := context.params[name]) not in (default, None, (), [])
+            for name, value in context.params.items()
+            if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
         }
         files, truth = (expand(given[x]) if x in given else [] for x in ("files", "truth_file"))
         quoted = {name: value for name, value in given.items() if name not in _NOT_QUOTED}
         inputs = [one for one in files + truth if one]
-        page = cls(path, inputs, shell_command(context.info_name, files, truth, quoted))
+        page = cls(path, inputs, shell_command(str(context.info_name), files, truth, quoted))
         check_writable(path, inputs=page._protected)
         return page
 
