@@ -35,3 +35,10 @@ def test_dates_have_an_order_however_they_are_held(days):
 def test_text_that_looks_like_numbers_is_categories(container):
     versions = ["1.9", "1.10", "2.0", "2.1"] * 500
     assert segments(container(versions), np.array(versions) == "1.10") == ['x is "1.10"']
+
+
+@pytest.mark.parametrize("row", range(6))
+def test_a_column_with_one_date_fits_either_half(row):
+    days = [None] * 2000
+    days[row] = "2025-01-01"
+    assert segments(days, np.arange(2000) % 7 == 0) == []

@@ -41,10 +41,13 @@ def add_segments(result: Result, problem: Problem, rows: Rows, reading: Reading)
     found: list[tuple[Any, ...]] = []
     if min(len(search), len(held)) >= 2:
         cases = len(search) if search.frequency is None else search.frequency.sum()
-        features, categorical = _features(reading.given.features)
+        features = {
+            str(one.headers[0]) if one.headers else one.name: one for one in reading.given.features
+        }
         searched, others = (
             {key: one.take(index[half == side]) for key, one in features.items()} for side in (0, 1)
         )
+        categorical = [key for key in features if not _has_order(features[key], searched[key])]
         tree = pruned_tree(
             sample(searched, search.prediction, search.weight, categorical),
             _MOST_DEPTH,
@@ -78,11 +81,10 @@ def _loss(problem: Problem, rows: Rows) -> tuple[str, Array]:
     return name, losses if losses.ndim == 1 else losses.mean(axis=1)
 
 
-def _features(columns: list[Column]) -> tuple[dict[str, Column], list[str]]:
-    """The columns by name, and those that are categories: all but numbers, dates and durations."""
-    features = {str(one.headers[0]) if one.headers else one.name: one for one in columns}
-    text = [key for key, one in features.items() if not (quantity(one) or written_dates(one))]
-    return features, text
+def _has_order(whole: Column, searched: Column) -> bool:
+    """Whether a column holds numbers, dates or durations, and the searched rows show which."""
+    shown = searched.missing is None or not searched.missing.all()
+    return shown and (quantity(whole) or written_dates(whole)) is not None
 
 
 def _confirmed(
