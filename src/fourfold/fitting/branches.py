@@ -44,11 +44,12 @@ class Branches:
         ends = ends[nodes["start"][ends].argsort()]
         forks["feature"][ends] = np.arange(len(ends))
         exponent = search.sample.weight_exponent
-        rss = unscaled_squares(nodes["rss"], nodes["scale"], exponent)
+        with np.errstate(over="ignore", under="ignore"):
+            self._weights = unscaled_squares(nodes["weight"][ends], 1.0, exponent)
+            rss = unscaled_squares(nodes["rss"], nodes["scale"], exponent)
         self.values = nodes["mean"][ends] + search.offset
         """Each leaf's prediction, from left to right."""
         self._rows, self._rss = (nodes["stop"] - nodes["start"])[ends], rss[ends]
-        self._weights = unscaled_squares(nodes["weight"][ends], 1.0, exponent)
         self.rss, self.parent_rss = sum(self._rss.tolist()), rss.item(0)
         self.depth = int(nodes["depth"][ends].max())
 

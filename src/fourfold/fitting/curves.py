@@ -50,7 +50,8 @@ def _curve(search: Search, line: int) -> Curve:
         allowed = np.minimum(left, size - left) >= search.min_leaf
         rss[allowed] = np.minimum(rss[allowed], totals[left[allowed]])
     cuts, rss = cuts[rss < np.inf], rss[rss < np.inf]
-    rss = unscaled_squares(rss, scale, search.sample.weight_exponent)
+    with np.errstate(over="ignore", under="ignore"):
+        rss = unscaled_squares(rss, scale, search.sample.weight_exponent)
     columns = np.full(len(cuts), search.features[line])
     found = thresholds(search.x, columns, rows[cuts - 1], rows[cuts])[0]
     return Curve(np.array(found, object if len(set(map(type, found))) > 1 else None), rss)

@@ -250,7 +250,7 @@ def _fit(
         stderr=errors[1:-1],
         intercept_stderr=float(errors[0]),
         robust=robust,
-        rss=float(unscaled_squares(rss, origin.item(0, -1), weight_exponent)),
+        rss=unscaled_squares(rss, origin.item(0, -1), weight_exponent),
         r2=max(1 - rss / total, 0.0) if total > 0 else math.nan,
         rank=rank,
         rows=rows,

@@ -59,7 +59,10 @@ def sample(X: Any, y: Any, sample_weight: Any, categorical: Any) -> Sample:
     return Sample(kept, values[keep], rest, shares[keep], exponent, x)
 
 
-@np.errstate(over="ignore", under="ignore")
 def unscaled_squares(total: Any, scale: Any, weight_exponent: int) -> Any:
     """Take sums of squares back to the user's units, from values times `scale`, a power of two."""
-    return np.ldexp(total, weight_exponent + 2 - 2 * np.frexp(scale)[1])
+    library: Any = math if isinstance(total, float) else np
+    try:
+        return library.ldexp(total, weight_exponent + 2 - 2 * library.frexp(scale)[1])
+    except OverflowError:
+        return math.inf

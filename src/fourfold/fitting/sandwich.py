@@ -33,5 +33,5 @@ def robust_errors(problem: Problem, factor: Factor, coef: Array, noise: float) -
         return total
 
     with np.errstate(all="ignore"):
-        errors = np.sqrt(sum(in_parallel(add_up, problem.parts()))) * (scales[:-1] / scales[-1])
+        errors = np.sqrt(sum(in_parallel(add_up, problem.parts))) * (scales[:-1] / scales[-1])
     return np.where(inverse.diagonal() != 0, errors, np.nan)

@@ -33,14 +33,15 @@ class Problem:
     rest: Array
     weights: Array
     intercept: bool
+    parts: list[slice] = field(init=False)
+    """Shares of the rows for threads."""
+
+    def __post_init__(self) -> None:
+        self.parts = spans(len(self.y), max(_BLOCK_ROWS * 2, self.x.shape[1] * 8))
 
     def part(self, rows: slice) -> tuple[Array, Array, Array, Array]:
         """Some rows, as the kernels take them."""
         return self.x[rows], self.y[rows], self.rest[rows], self.weights[rows]
-
-    def parts(self) -> list[slice]:
-        """Shares of the rows for threads."""
-        return spans(len(self.y), max(_BLOCK_ROWS * 2, self.x.shape[1] * 8))
 
     def standardized(self, rows: slice, origin: Array) -> Array:
         """The columns of (1, x, y) as rows: scaled, centred and weighted."""
@@ -87,7 +88,7 @@ def gram_factor(problem: Problem) -> Factor | None:
                 total += np.dot(block, block.T)
         return total
 
-    gram, *others = in_parallel(add_up, problem.parts())
+    gram, *others = in_parallel(add_up, problem.parts)
     if others:
         with np.errstate(all="ignore"):
             gram = sum(others, gram)
@@ -103,15 +104,19 @@ def qr_factor(problem: Problem) -> Factor:
     origin = linear.frame(problem.x, problem.y, problem.weights, 1, problem.intercept)
 
     def reduce(part: slice) -> Array:
-        upper = np.zeros((origin.shape[1], origin.shape[1]))
-        if len(upper) <= _NARROW:
+        width = origin.shape[1]
+        if width <= _NARROW:
+            upper = np.zeros((width, width))
             linear.add_triangle(*problem.part(part), origin, upper)
             return upper
+        upper = np.empty((0, width))
         for rows in problem.blocks(part):
             upper = _triangle([upper, problem.standardized(rows, origin).T])
         return upper
 
-    upper = _triangle(in_parallel(reduce, problem.parts()))
+    upper, *others = in_parallel(reduce, problem.parts)
+    if others:
+        upper = _triangle([upper, *others])
     gram, size = upper.T @ upper, origin.shape[1] - 1
     norms = np.sqrt(gram.diagonal()[:size])
     # A column is known to within the rounding of this factorization and of its own values.
@@ -145,16 +150,16 @@ def refine(problem: Problem, factor: Factor) -> tuple[Array, float]:
     """Give the coefficients of the standardized columns, as pairs of doubles, and the RSS."""
     coef = np.zeros((2, len(factor.gram)))
     coef[0, -1] = -1.0
-    start = np.zeros((1, *coef.shape))
-    start[0, 0] = factor.gram[-1]
-    total, before = linear.correct(start, factor.inverse, coef)[0], math.inf
-    parts = problem.parts()
+    sums = np.zeros((len(problem.parts), *coef.shape))
+    sums[0, 0] = factor.gram[-1]
+    total, before = linear.correct(sums, factor.inverse, coef)[0], math.inf
 
-    def sums(rows: slice) -> Array:
-        return linear.residual_sums(*problem.part(rows), factor.origin, coef)
+    def add_up(at: int) -> None:
+        sums[at] = linear.residual_sums(*problem.part(problem.parts[at]), factor.origin, coef)
 
     for _ in range(_MOST_ROUNDS):
-        rss, fall = linear.correct(np.array(in_parallel(sums, parts)), factor.inverse, coef)
+        in_parallel(add_up, range(len(sums)))
+        rss, fall = linear.correct(sums, factor.inverse, coef)
         # What is left of the error must vanish beside the residuals, or have stopped shrinking.
         if fall <= 0.25 * rss and fall * factor.contraction**2 <= rss * _EPSILON**2 / 2**30:
             rss -= fall

@@ -138,7 +138,7 @@ def add_triangle(
                     strip[k, i] -= along * strip[j, i]
 
 
-@kernel
+@summing_kernel
 def inverse_factor(gram: Floats, origin: Floats, first: int, out: Floats) -> float:
     """Invert the Cholesky factor R of the rows and columns from `first` to the last but one.
 
