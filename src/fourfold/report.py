@@ -1,6 +1,5 @@
 """A result, and the ways to read and export it."""
 
-import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ from fourfold.catalog import canonical, synonyms
 from fourfold.errors import InputError, Note, listed, option
 from fourfold.inputs.settings import choice
 from fourfold.render.blocks import as_markdown, as_text
+from fourfold.render.json_text import as_json
 from fourfold.render.layout import blocks
 from fourfold.render.tables import as_frame
 from fourfold.result import Estimate, Result
@@ -141,7 +141,7 @@ class Report:
 
     def to_json(self) -> str:
         """Give the report as strict JSON, in which NaN and infinity are null."""
-        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+        return as_json(self.to_dict())
 
     def to_markdown(self) -> str:
         """Give the report as Markdown, fit for a pull-request comment."""

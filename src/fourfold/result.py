@@ -165,7 +165,11 @@ def records(table: Table) -> list[dict[str, Any]]:
 
 def strict(value: Any) -> Any:
     """Make a value fit for strict JSON: NaN and infinity become None, other objects text."""
+    if type(value) in (str, int):
+        return value
     if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind in "biu" or (value.dtype.kind == "f" and np.isfinite(value).all()):
+            return value.tolist()
         value = value.tolist()
     if isinstance(value, float):
         return value if isfinite(value) else None

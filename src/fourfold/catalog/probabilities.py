@@ -19,7 +19,7 @@ def surprise(rows: Rows, floor: float = 0.0) -> Any:
     """
     if rows.score.ndim == 2:
         if rows.logits:
-            return -rows.of_true_class(log_softmax(rows.score.astype(np.float64, copy=False)))
+            return -rows.of_true_class(log_softmax(rows.score))
         given = rows.of_true_class(rows.score)
         return -np.log(given.clip(floor, 1 - floor) if floor else given, dtype=np.float64)
     if rows.logits:

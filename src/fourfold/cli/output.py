@@ -1,7 +1,6 @@
 """What goes to standard output and to files."""
 
 import io
-import json
 import os
 import sys
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from fourfold.cli.flags import FORMAT, Flag, Flags
 from fourfold.cli.page import HTML, Page
 from fourfold.errors import InputError
+from fourfold.render.json_text import as_json
 
 if TYPE_CHECKING:
     from fourfold.result import Result, Table
@@ -61,7 +61,7 @@ def _write(stream: TextIO | None, text: str) -> None:
 
 def emit_json(data: Any) -> None:
     """Print strict JSON."""
-    emit(json.dumps(data, indent=2, allow_nan=False))
+    emit(as_json(data))
 
 
 def emit_table(table: "Table", form: str, title: str = "") -> None:

@@ -143,8 +143,9 @@ def mostly_numbers(source: Column) -> bool:
 
 
 def _within_unit(source: Column) -> bool:
-    values = numbers(source)
-    return not ((values < 0) | (values > 1)).any()
+    plain = source.values.dtype.kind in "biuf" and source.categories is None
+    values = source.values if plain and source.missing is None else numbers(source)
+    return values.dtype.kind == "b" or not ((values < 0) | (values > 1)).any()
 
 
 def two_valued(source: Column) -> bool:

@@ -195,6 +195,11 @@ def least_logit(probability: float) -> float:
 
 def log_softmax(logits: Array) -> Array:
     """Turn each row of logits into log probabilities."""
-    top = logits.max(axis=1, keepdims=True)
-    shifted = np.subtract(logits, top, out=np.zeros(logits.shape), where=logits != top)
-    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    # NumPy is slow to reduce along short rows, unless the columns lie side by side.
+    shifted = np.array(logits, np.float64, order="F" if logits.shape[1] < 32 else "K")
+    top = shifted.max(axis=1, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        shifted -= top
+    if np.isinf(top).any():
+        shifted[logits == top] = 0
+    return np.subtract(shifted, np.log(np.exp(shifted).sum(axis=1, keepdims=True)), out=shifted)

@@ -40,7 +40,7 @@ def dense_codes(source: Column) -> tuple[Array, list[Any]]:
 
 def cluster_codes(source: Column) -> Array:
     """Give codes without gaps, and spare making an object of each of many ids."""
-    if source.values.ndim == 1 and source.values.dtype.kind in "iU":
+    if source.values.ndim == 1 and source.values.dtype.kind in "iuU":
         return factorize(source.values)[0]
     return dense_codes(source)[0]
 

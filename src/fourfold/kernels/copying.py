@@ -14,13 +14,13 @@ def gather(values: Array, rows: Array, row_bits: int = 62) -> Array:
     return out
 
 
-def transposed(matrix: Array) -> Array:
-    """Turn a matrix in one pass over memory, where picking out its columns would take one each."""
+def by_column(matrix: Array) -> Array:
+    """Store a matrix column by column in one pass, where picking them out would take one each."""
     if matrix.flags.f_contiguous:
-        return matrix.T
-    out = np.empty(matrix.shape[::-1], matrix.dtype)
+        return matrix
+    out = np.empty(matrix.shape, matrix.dtype, order="F")
     parts = blocks(len(matrix), max((1 << 16) // matrix.shape[1], 64))
-    in_parallel(lambda part: np.copyto(out[:, part], matrix[part].T), parts)
+    in_parallel(lambda part: np.copyto(out[part], matrix[part]), parts)
     return out
 
 

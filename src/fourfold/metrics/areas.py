@@ -11,7 +11,7 @@ from fourfold.errors import InputError, listed, option
 from fourfold.inputs.batch import rounding_slack
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.copying import transposed
+from fourfold.kernels.copying import by_column
 from fourfold.kernels.losses import gap_from_one
 from fourfold.kernels.threads import in_parallel, thread_count
 from fourfold.metrics.arguments import (
@@ -68,7 +68,7 @@ class _Area:
             cells = rows.but(weight=None, group=np.arange(len(rows)), groups=len(rows)).pooled()
             (summary,) = sum_steps(Ranking.build(cells), [self.term], Detail.VALUES)
             return mean_of(self.value(summary.view()), rows.weight)
-        ranked = self.by_column(rows, lambda _: rows.weight)
+        ranked = self.each_column(rows, lambda _: rows.weight)
         if average == "weighted" and not ranked.positives.any():
             return 0.0
         values = self.value(ranked)
@@ -76,9 +76,9 @@ class _Area:
             return values
         return mean_of(values, ranked.positives if average == "weighted" else None)
 
-    def by_column(self, rows: Rows, weight_for: Any) -> Ranked:
+    def each_column(self, rows: Rows, weight_for: Any) -> Ranked:
         """Add up the term for each column, under the weights that `weight_for` gives it."""
-        score, alone = transposed(rows.score), rows.columns >= 2 * thread_count()
+        score, alone = by_column(rows.score).T, rows.columns >= 2 * thread_count()
 
         def one(j: int) -> Ranked:
             truth = rows.truth == j if rows.truth.ndim == 1 else rows.truth[:, j].copy()
@@ -229,7 +229,7 @@ def _by_pairs(rows: Rows, average: str | None) -> float:
         pair = sizes + sizes[j] if average == "weighted" else 1.0
         return (pair / np.maximum(sizes, 1))[rows.truth]
 
-    ranked = Ranked(*(field[present] for field in _ROC.by_column(rows, weight_for)))
+    ranked = Ranked(*(field[present] for field in _ROC.each_column(rows, weight_for)))
     return mean_of(_ROC.value(ranked), ranked.negatives)
 
 

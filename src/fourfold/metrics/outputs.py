@@ -11,7 +11,7 @@ from fourfold.errors import InputError, counted, listed
 from fourfold.inputs.columns import Column, numbers, refuse_infinite, weights
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.copying import transposed
+from fourfold.kernels.copying import by_column
 from fourfold.kernels.threads import blocks, in_parallel
 from fourfold.metrics.arguments import aligned, array, counting, refuse
 from fourfold.metrics.averaging import mean_of
@@ -88,7 +88,7 @@ class Outputs:
         rows = self.rows
         if rows.truth.ndim == 1:
             return Fitted.build(rows, term).value.item()
-        truths, predictions = transposed(rows.truth), transposed(rows.prediction)
+        truths, predictions = by_column(rows.truth).T, by_column(rows.prediction).T
         width = BLOCK // 4 // len(rows) if len(rows) < _WORTH_A_CALL and rows.columns > 8 else 1
 
         def fit(start: int) -> Array:

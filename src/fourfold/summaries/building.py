@@ -8,7 +8,7 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.copying import transposed
+from fourfold.kernels.copying import by_column
 from fourfold.kernels.threads import in_parallel
 from fourfold.summaries.base import Detail, Smooth, Summary, Term, quotient
 from fourfold.summaries.confusion import Confusion, Outcomes
@@ -56,9 +56,7 @@ class Stacked(Smooth):
 
     def with_slopes(self, slope: Any) -> Iterator[tuple[Any, Any]]:
         """Give each column's summary with its part of a slope."""
-        fields = [
-            np.broadcast_to(x, y.shape) for x, y in zip(slope, self.view(), strict=True)
-        ]
+        fields = [np.broadcast_to(x, y.shape) for x, y in zip(slope, self.view(), strict=True)]
         for j, part in enumerate(self.parts):
             yield part, type(slope)(*(field[:, j] for field in fields))
 
@@ -113,6 +111,9 @@ class Builder:
     """Builds summaries of the same rows, under their own weights or those of a resample."""
 
     def __init__(self, rows: Rows, detail: Detail = Detail.VALUES) -> None:
+        if rows.truth.ndim == 2 and rows.truth.dtype.kind == "b" and rows.prediction is not None:
+            # Each label is read many times, which is slow along a column of a matrix.
+            rows = rows.but(truth=by_column(rows.truth), prediction=by_column(rows.prediction))
         self.rows, self.detail = rows, detail
         self.ranking: Ranking | None = None
         """The sorted scores of binary rows, once a summary has needed them."""
@@ -147,7 +148,7 @@ class Builder:
         rows = _balanced(rows) if layout == "balanced" else rows
         if detail is not None and any(need.kind is Ranking for need in needs):
             # Sorting reads the scores several times, and a column of a matrix is slow to read.
-            rows = rows.but(score=transposed(rows.score).T)
+            rows = rows.but(score=by_column(rows.score))
         each = in_parallel(
             lambda j: self._build(rows.column(j), needs, detail, (layout, j)),
             range(rows.columns),

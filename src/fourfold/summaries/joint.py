@@ -8,7 +8,7 @@ import numpy as np
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.coding import order_of_codes
-from fourfold.kernels.threads import blocks
+from fourfold.kernels.threads import blocks, in_parallel
 from fourfold.summaries.building import Need, Stacked
 from fourfold.summaries.confusion import Confusion, Outcomes, cell_of
 from fourfold.summaries.means import BLOCK, Means, Moments
@@ -22,30 +22,37 @@ class Joint(Means):
     @classmethod
     def of_columns(cls, rows: Rows, need: Need) -> "Joint":
         """Multiply the terms that the summary of each column adds up."""
-        order, cuts = np.arange(len(rows)), np.array([0, len(rows)])
+        size = max(BLOCK // 2 // rows.columns, 1 << 12)
+        parts: list[tuple[int, Any]] = [(0, part) for part in blocks(len(rows), size)]
         if rows.group is not None:
-            order = order_of_codes(rows.group, rows.groups)
+            order, parts = order_of_codes(rows.group, rows.groups), []
             cuts = rows.group[order].searchsorted(np.arange(rows.groups + 1))
-        parts, owners = [], []
-        for group in np.flatnonzero(np.diff(cuts)):
-            mine = order[cuts[group] : cuts[group + 1]]
-            for part in blocks(mine.size, max(BLOCK // rows.columns, 1 << 12)):
-                parts.append(cls._of_block(rows.take(mine[part]), need))
-                owners.append(group)
-        return cls.joined(parts).pooled(np.array(owners), rows.groups)
+            for group in np.flatnonzero(np.diff(cuts)):
+                mine = order[cuts[group] : cuts[group + 1]]
+                parts += [(group, mine[part]) for part in blocks(mine.size, size)]
+        owners, places = zip(*parts, strict=True)
+        built = in_parallel(lambda x: cls._of_block(rows.take(x), need), places, len(rows) > size)
+        return cls.joined(built).pooled(np.array(owners), rows.groups)
 
     @classmethod
     def _of_block(cls, rows: Rows, need: Need) -> "Joint":
-        ones = np.ones(len(rows))
-        weight, square = (ones, ones) if rows.weight is None else (rows.weight, rows.square)
+        cells = (x if x is None else x.T.ravel() for x in (rows.truth, rows.prediction, rows.score))
+        weight = np.ones(len(rows)) if rows.weight is None else rows.weight
         with np.errstate(all="ignore"):
-            terms = np.vstack([_terms(rows.column(j), need) for j in range(rows.columns)])
+            found = _terms(Rows(*cells, logits=rows.logits), need)  # type: ignore[arg-type, misc]
+            count = len(found) * rows.columns
+            table = np.empty((1 + count * (1 + (need.kind is Moments)), len(rows)))
+            table[0], terms = 1, table[1 : 1 + count]
+            for at, term in enumerate(found):
+                terms[at :: len(found)] = term.reshape(rows.columns, -1)
             # A column with such a term is undefined, and must not spoil the others.
-            terms = np.nan_to_num(terms.astype(np.float64, copy=False), posinf=0, neginf=0)
+            np.copyto(terms, 0.0, where=~np.isfinite(terms))
             centres = terms @ weight / weight.sum() * (need.kind is not Confusion)
             terms -= centres[:, None]
-            terms = np.vstack([ones, terms, *([terms * terms] if need.kind is Moments else [])])
-            return cls(centres[None], (terms @ weight)[None], ((terms * square) @ terms.T)[None])
+            if need.kind is Moments:
+                np.square(terms, out=table[1 + count :])
+            weighted = table if rows.weight is None else table * rows.square
+            return cls(centres[None], (table @ weight)[None], (weighted @ table.T)[None])
 
     def spread(self, effects: Array, centres: Array) -> Array:
         """Give the variance of a sum of effects on terms that are measured from `centres`."""
@@ -55,10 +62,10 @@ class Joint(Means):
         return np.maximum(np.einsum("ga,gab,gb->g", effects, products, effects), 0)
 
 
-def _terms(rows: Rows, need: Need) -> Array:
+def _terms(rows: Rows, need: Need) -> Any:
     if need.kind is Confusion:
         return cell_of(rows) == np.arange(4)[:, None]
-    return need.term(rows) if need.term else np.stack([rows.error, rows.actual])
+    return np.atleast_2d(need.term(rows)) if need.term else (rows.error, rows.actual)
 
 
 @dataclass(frozen=True, slots=True)

@@ -162,7 +162,7 @@ class _Centred(Smooth):
             mine = np.atleast_2d(block.per_row(effects)).T
             with np.errstate(all="ignore"):
                 terms = self._terms(block, np.atleast_2d(block.per_row(self.centres)).T)
-                out[part] = mine[0] + (mine[1:] * terms).sum(0)
+                out[part] = mine[0] + np.einsum("ai,ai->i", mine[1:], terms)
 
         in_parallel(fill, blocks(len(rows), BLOCK))
         return out
@@ -283,10 +283,13 @@ def _in_blocks(rows: Rows, size: int, of_runs: Callable[..., Any], *more: Any) -
     length = len(rows.truth)
     if rows.group is None and length < 2 * size and length < 2 * _RUN:
         return of_runs(rows, _one_run(length), *more)
-    order = None if rows.group is None else order_of_codes(rows.group, rows.groups)
+    # Where groups are few, a block can be put in their order within the cache.
+    order = order_of_codes(rows.group, rows.groups) if rows.groups > max(size // 64, 1) else None
 
     def summarise(part: slice) -> tuple[Any, Array]:
         block = rows.take(part if order is None else order[part])
+        if order is None and block.group is not None:
+            block = block.take(order_of_codes(block.group, rows.groups))
         starts = np.arange(0, max(len(block) - _RUN + 1, 1), _RUN)
         if block.group is None:
             owner = np.zeros(starts.size, np.int32)

@@ -18,6 +18,8 @@ from fourfold.result import Estimate
 from fourfold.summaries.base import Detail, Smooth
 from fourfold.summaries.building import Builder, Need
 from fourfold.summaries.confusion import Confusion
+from fourfold.summaries.joint import Joint, JointlyStacked
+from fourfold.summaries.means import Means, Moments
 from fourfold.summaries.ranking import Ranking
 from fourfold.uncertainty.bootstrap import percentiles, resample
 from fourfold.uncertainty.intervals import Interval, closed_form
@@ -27,6 +29,7 @@ _NO_SPREAD = "no interval: the rows show no spread from which to estimate one"
 _NOT_KEPT = "no interval: it takes the rows themselves, which were not kept"
 # Some variances pass over the rows. With very many, two at once would take too much memory.
 _WORTH_SHARING = range(200_000, 2_000_000)
+_FEW_COLUMNS = 32
 
 
 @dataclass(slots=True)
@@ -60,7 +63,14 @@ class Evidence:
         builder = Builder(rows, detail)
         builder.ranking = ranking
         clusters = Clusters.of(rows) if detail and rows.cluster is not None else None
-        return cls(builder.build(needs), builder, unit, rows.sampled, clusters)
+        built = builder.build(needs)
+        if detail == Detail.VARIANCE and rows.group is None and rows.columns <= _FEW_COLUMNS:
+            # One pass then serves every metric, and takes no memory for each row.
+            for need in built:
+                if need.layout == "columns" and need.kind in (Means, Moments):
+                    joint = Joint.of_columns(rows, need)
+                    built[need] = JointlyStacked(built[need].parts, joint=joint)
+        return cls(built, builder, unit, rows.sampled, clusters)
 
     @classmethod
     def of_summary(
