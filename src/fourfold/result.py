@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from math import isfinite, nan
+from math import nan
 from typing import Any, Protocol
 
-import numpy as np
-
 from fourfold.errors import InputError, Note, listed, quoted
+from fourfold.strict import strict
 from fourfold.summaries.kept import Kept
 
 SCHEMA_VERSION = 1
@@ -161,20 +160,3 @@ def rows_of(table: Table) -> list[dict[str, Any]]:
 def records(table: Table) -> list[dict[str, Any]]:
     """Turn columns into rows of values that strict JSON can hold."""
     return rows_of({name: strict(column) for name, column in table.items()})
-
-
-def strict(value: Any) -> Any:
-    """Make a value fit for strict JSON: NaN and infinity become None, other objects text."""
-    if type(value) in (str, int):
-        return value
-    if isinstance(value, np.ndarray | np.generic):
-        if value.dtype.kind in "biu" or (value.dtype.kind == "f" and np.isfinite(value).all()):
-            return value.tolist()
-        value = value.tolist()
-    if isinstance(value, float):
-        return value if isfinite(value) else None
-    if isinstance(value, list | tuple):
-        return [strict(item) for item in value]
-    if isinstance(value, dict):
-        return {str(key): strict(item) for key, item in value.items()}
-    return value if value is None or isinstance(value, str | int) else str(value)

@@ -8,9 +8,9 @@ import numpy as np
 from fourfold.fitting.sample import unscaled_squares
 from fourfold.fitting.search import Search
 from fourfold.fitting.thresholds import thresholds
-from fourfold.fitting.wording import plain
 from fourfold.inputs.containers import Array
 from fourfold.kernels.splitting import MISSING, ROW, running_rss
+from fourfold.strict import strict
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -22,7 +22,7 @@ class Curve:
 
     def to_dict(self) -> dict[str, Any]:
         """The curve as plain data."""
-        return {key: list(map(plain, getattr(self, key))) for key in ("thresholds", "rss")}
+        return {key: list(map(strict, getattr(self, key))) for key in ("thresholds", "rss")}
 
 
 def curves(search: Search) -> dict[Any, Curve]:

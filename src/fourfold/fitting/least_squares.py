@@ -11,11 +11,12 @@ from fourfold.errors import InputError, counted, listed, quoted
 from fourfold.fitting.sample import Sample, sample, unscaled_squares
 from fourfold.fitting.sandwich import robust_errors
 from fourfold.fitting.solver import Factor, Problem, gram_factor, qr_factor, refine
-from fourfold.fitting.wording import name_text, plain, six_digits
+from fourfold.fitting.wording import name_text, six_digits
 from fourfold.inputs.containers import Array
 from fourfold.inputs.features import Features, features
 from fourfold.inputs.schema import Schema
 from fourfold.kernels import linear
+from fourfold.strict import strict
 
 _MOST_CATEGORIES = 1000
 
@@ -115,13 +116,13 @@ class Fit:
         """The fit as plain data, with None for what is undefined."""
         terms = zip(self.names, self.coef.tolist(), self.stderr.tolist(), strict=True)
         return {
-            "intercept": plain(self.intercept),
-            "intercept_stderr": plain(self.intercept_stderr),
+            "intercept": strict(self.intercept),
+            "intercept_stderr": strict(self.intercept_stderr),
             "coefficients": [
-                {"name": name, "coef": plain(coef), "stderr": plain(stderr)}
+                {"name": name, "coef": strict(coef), "stderr": strict(stderr)}
                 for name, coef, stderr in terms
             ],
-            **{key: plain(getattr(self, key)) for key in ("robust", "rss", "r2", "rank", "rows")},
+            **{key: strict(getattr(self, key)) for key in ("robust", "rss", "r2", "rank", "rows")},
             "collinear": list(self.collinear),
             "warnings": [dict(warning) for warning in self.warnings],
         }

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from fourfold.errors import counted, listed, quoted
-from fourfold.fitting.wording import name_text, plain, six_digits
+from fourfold.fitting.wording import name_text, six_digits
+from fourfold.strict import strict
 
 _MOST_SHOWN = 12
 
@@ -38,10 +39,10 @@ class Condition:
     def to_dict(self) -> dict[str, Any]:
         """The condition as plain data."""
         return {
-            "feature": plain(self.feature),
-            "above": plain(self.above),
-            "at_most": plain(self.at_most),
-            "categories": None if self.categories is None else list(map(plain, self.categories)),
+            "feature": strict(self.feature),
+            "above": strict(self.above),
+            "at_most": strict(self.at_most),
+            "categories": None if self.categories is None else list(map(strict, self.categories)),
             "missing": self.missing,
             "text": str(self),
         }
@@ -88,7 +89,7 @@ class Leaf:
         return {
             "rule": self.rule,
             "conditions": [condition.to_dict() for condition in self.conditions],
-            **{key: plain(getattr(self, key)) for key in ("value", "rows", "weight", "rss")},
+            **{key: strict(getattr(self, key)) for key in ("value", "rows", "weight", "rss")},
         }
 
     def __str__(self) -> str:

@@ -12,8 +12,9 @@ from fourfold.fitting.curves import Curve, curves
 from fourfold.fitting.rules import Leaf
 from fourfold.fitting.sample import sample
 from fourfold.fitting.search import Search
-from fourfold.fitting.wording import name_text, plain, six_digits
+from fourfold.fitting.wording import name_text, six_digits
 from fourfold.inputs.settings import whole_number
+from fourfold.strict import strict
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -45,11 +46,11 @@ class Split:
     def to_dict(self) -> dict[str, Any]:
         """The split as plain data."""
         keys = "feature", "index", "threshold", "missing_left", "rss", "parent_rss"
-        data = {key: plain(getattr(self, key)) for key in keys}
-        data["categories"] = None if self.categories is None else list(map(plain, self.categories))
+        data = {key: strict(getattr(self, key)) for key in keys}
+        data["categories"] = None if self.categories is None else list(map(strict, self.categories))
         data["left"], data["right"] = self.left.to_dict(), self.right.to_dict()
         if self.curve is not None:
-            data["curve"] = [{"feature": plain(k), **c.to_dict()} for k, c in self.curve.items()]
+            data["curve"] = [{"feature": strict(k), **c.to_dict()} for k, c in self.curve.items()]
         return data
 
     def plot(self, feature: Any = None) -> "Figure":
@@ -84,11 +85,11 @@ class Split:
         shown = np.union1d(np.linspace(0, rss.size - 1, _MOST_POINTS).astype(int), best)
 
         def trace(name: str, mode: str, places: Any) -> dict[str, Any]:
-            x, y = (list(map(plain, column[places])) for column in (cuts, rss))
+            x, y = (list(map(strict, column[places])) for column in (cuts, rss))
             return {"type": "scatter", "name": name, "mode": mode, "x": x, "y": y}
 
         whole = trace("Without a split", "lines", shown[[0, -1]])
-        whole |= {"y": [plain(self.parent_rss)] * 2, "line": {"dash": "dot", "width": 1}}
+        whole |= {"y": [strict(self.parent_rss)] * 2, "line": {"dash": "dot", "width": 1}}
         lowest = trace("Best", "markers", [best]) | {"marker": {"size": 9}}
         title = escape(name_text(str(key)), quote=False).replace("$", "&#36;")
         return {

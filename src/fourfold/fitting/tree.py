@@ -11,10 +11,11 @@ from fourfold.fitting.branches import Branches
 from fourfold.fitting.rules import Leaf
 from fourfold.fitting.sample import Sample, sample
 from fourfold.fitting.search import Search
-from fourfold.fitting.wording import plain, six_digits
+from fourfold.fitting.wording import six_digits
 from fourfold.inputs.containers import Array
 from fourfold.inputs.features import features
 from fourfold.inputs.settings import whole_number
+from fourfold.strict import strict
 
 _MOST_SHOWN = 64
 
@@ -44,7 +45,7 @@ class Tree:
 
     def to_dict(self) -> dict[str, Any]:
         """The tree as plain data."""
-        data = {key: plain(getattr(self, key)) for key in ("rss", "parent_rss", "depth")}
+        data = {key: strict(getattr(self, key)) for key in ("rss", "parent_rss", "depth")}
         return data | {"leaves": [leaf.to_dict() for leaf in self.leaves]}
 
     def __str__(self) -> str:

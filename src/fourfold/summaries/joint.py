@@ -23,7 +23,7 @@ class Joint(Means):
     def of_columns(cls, rows: Rows, need: Need) -> "Joint":
         """Multiply the terms that the summary of each column adds up."""
         size = max(BLOCK // 2 // rows.columns, 1 << 12)
-        parts: list[tuple[int, Any]] = [(0, part) for part in blocks(len(rows), size)]
+        parts: list[tuple[Any, Any]] = [(0, part) for part in blocks(len(rows), size)]
         if rows.group is not None:
             order, parts = order_of_codes(rows.group, rows.groups), []
             cuts = rows.group[order].searchsorted(np.arange(rows.groups + 1))

@@ -12,7 +12,7 @@ import numpy as np
 
 from fourfold.render.blocks import printable
 from fourfold.render.figures.chart import shortened
-from fourfold.result import strict
+from fourfold.strict import strict
 
 if TYPE_CHECKING:
     from jinja2 import Environment
