@@ -268,3 +268,15 @@ def test_reading_the_task(y, p, more, task):
 def test_bad_input_says_what_to_do(y, p, more, message):
     with raises(ff.InputError, match=message):
         ff.evaluate(y, p, **more)
+
+
+def test_an_arrow_dictionary_may_repeat_an_entry_or_hold_a_null():
+    rng = np.random.default_rng(0)
+    truth, score, codes = rng.integers(2, size=90), rng.random(90), rng.integers(6, size=90)
+    names = list("aabbcc")
+    forms = pa.DictionaryArray.from_arrays(codes, names), [names[code] for code in codes]
+    for keyword in ("by", "cluster"):
+        found, expected = (ff.evaluate(truth, y_score=score, **{keyword: x}) for x in forms)
+        assert found.to_json() == expected.to_json()
+    with pytest.raises(ff.InputError, match="1 missing value"):
+        ff.evaluate([0, 1], [0, 1], by=pa.DictionaryArray.from_arrays([0, 1], ["a", None]))

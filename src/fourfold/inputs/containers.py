@@ -215,6 +215,11 @@ def _from_arrow(array: Any) -> Unpacked:
 
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    if pa.types.is_dictionary(array.type):
+        # Unlike other categories, Arrow's may repeat or be null.
+        entries = array.dictionary
+        if entries.null_count or len(entries.unique()) < len(entries):
+            array = array.dictionary_decode()
     missing = array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
     if "string" in str(array.type) and not pa.types.is_nested(array.type):
         array = array.dictionary_encode()
