@@ -161,3 +161,13 @@ def test_rules_test_the_one_sided_bound():
     for on in ("bound", "estimate"):
         assert "undefined" in str(report.check(at_most={"fpr": 1}, on=on))
         assert not report.check(at_most={"fpr": 1}, on=on)
+
+
+@pytest.mark.parametrize("metric", ["linear_kappa", "quadratic_kappa"])
+def test_a_weighted_kappa_against_one_class_is_zero_with_no_interval(metric):
+    rng = np.random.default_rng(0)
+    varied, constant, weight = rng.integers(7, size=50), np.full(50, 2), rng.random(50)
+    for sides in ((varied, constant), (constant, varied)):
+        found = ff.evaluate(*sides, sample_weight=weight, metrics=[metric])[metric]
+        assert (found.value, found.method) == (0, None)
+        assert "no spread" in found.reason

@@ -90,11 +90,13 @@ def _against_chance(rows: Rows, power: int) -> tuple[Array, Callable[[], Array]]
     )
     from_true, from_predicted = (_mean_distances(x, power) for x in (predicted_shares, true_shares))
     chance, apart = np.vecdot(true_shares, from_true), np.abs(true - predicted) ** float(power)
-    share = rows.total(apart) / total / chance
+    # With one class on either side, shuffling changes nothing: all else is rounding error.
+    varied = np.minimum(*(np.count_nonzero(x, axis=1) for x in (true_shares, predicted_shares))) > 1
+    share = np.where(varied, rows.total(apart) / total, chance) / chance
 
     def effects() -> Array:
         on_chance = from_true[group, true] + from_predicted[group, predicted] - rows.per_row(chance)
-        return (apart - rows.per_row(share) * on_chance) / rows.per_row(chance * total)
+        return (apart - rows.per_row(share) * on_chance) * rows.per_row(varied / (chance * total))
 
     return share, effects
 
