@@ -11,6 +11,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import fourfold as ff
 from fourfold.catalog.definition import all_metrics, is_built_in
+from fourfold.inputs.rows import Rows
 from fourfold.jobs.batches import reporting, state
 from fourfold.summaries import pile
 from tests.jobs.batched import (
@@ -316,6 +317,40 @@ def test_rows_that_were_summarised_at_once_keep_their_baselines(scenario, qualif
     assert not stored.report().result.kept["model"].has_rows
     assert_close(stored.report().to_dict(), ff.evaluate(**keywords).to_dict())
     assert "no baseline" in str(stored.merge(stored).report())
+
+
+@pytest.mark.parametrize("scenario", ["all errors", "only losses", "ties", "classes"])
+def test_storing_and_copying_change_no_later_report(tmp_path, scenario):
+    rng = np.random.default_rng(0)
+    keywords = scenarios(rng, 40_000)[scenario] | qualifiers(rng, 40_000)["all"]
+    first, second = np.split(np.arange(40_000), 2)
+    stored, untouched = accumulated(keywords, [first]), accumulated(keywords, [first])
+    stored.save(tmp_path / "checkpoint")
+    pickle.dumps(stored)
+    twin, rest = copy.deepcopy(stored), accumulated(keywords, [second])
+    expected = untouched.merge(rest).report().to_json()
+    assert [x.merge(rest).report().to_json() for x in (stored, twin)] == [expected] * 2
+
+
+@pytest.mark.parametrize("scenario", ["quantities", "only losses", "label losses"])
+def test_few_rows_keep_the_tests_of_their_slices_in_storage(scenario):
+    rng = np.random.default_rng(0)
+    keywords = scenarios(rng, 200)[scenario] | qualifiers(rng, 200)["slices"]
+    stored = pickle.loads(pickle.dumps(accumulated(keywords, np.split(np.arange(200), 4))))
+    assert_close(stored.report().to_dict(), ff.evaluate(**keywords).to_dict())
+
+
+def test_a_baseline_is_stored_under_its_own_mean():
+    # Earlier releases read these states too, and add up the summaries that share a name.
+    states = [fed((y, [1.5, 2.5]))._collector.state().for_storage() for y in ([1.5, 2], [5.5, 9])]
+    first, second = (set(x.tally.folded.whole) for x in states)
+    assert first & second == {"moments", "mae"} != first
+
+
+def test_millions_of_equal_weights_lose_no_digits():
+    truth = np.arange(3_000_000) >= 1_000_000
+    totals = pile.class_weights(Rows(truth, weight=np.full(truth.size, 0.1)), 1)
+    assert totals[0] == pytest.approx([100_000, 200_000, 10_000], rel=1e-12, abs=0)
 
 
 @pytest.mark.parametrize("metric", ["roc_auc", "f1_macro"])

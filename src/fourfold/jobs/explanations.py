@@ -8,9 +8,7 @@ from fourfold.catalog.definition import named, normalised, settings_of
 from fourfold.errors import figure
 from fourfold.jobs.counts import from_counts
 from fourfold.jobs.evaluate import evaluate
-from fourfold.render.phrases import (
-    meaning_of,
-)
+from fourfold.render.phrases import meaning_of
 from fourfold.result import table_of
 from fourfold.summaries.confusion import Confusion
 

@@ -11,7 +11,6 @@ from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.coding import factorize, order_of_codes
 from fourfold.kernels.copying import gather
-from fourfold.kernels.sums import total_by_code
 from fourfold.kernels.threads import blocks, in_parallel
 from fourfold.summaries.ranking import Ranking
 
@@ -74,7 +73,10 @@ def _by_class(rows: Rows, groups: int) -> Array:
         return np.array([[len(rows) - positives, positives]], np.float64)
     runs = rows.truth.view(np.uint8)
     runs = runs if rows.group is None else 2 * rows.group.astype(np.int32) + runs
-    return total_by_code(runs, rows.weight, 2 * groups).reshape(groups, 2)
+    size = max(1 << 14, 16 * groups)
+    # One running sum over millions of equal weights would lose five digits.
+    parts = [rows.but(group=runs, groups=2 * groups).take(x) for x in blocks(len(rows), size)]
+    return sum((part.total() for part in parts), np.zeros(2 * groups)).reshape(groups, 2)
 
 
 @dataclass(frozen=True, slots=True)

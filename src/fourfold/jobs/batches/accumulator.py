@@ -141,10 +141,10 @@ class Accumulator:
         return Report(report_on(self._collector.state()))
 
     def save(self, path: PathName) -> None:
-        """Write the state to a file, whole or not at all."""
+        """Write the state to a file, whole or not at all. This accumulator is not changed."""
         from fourfold.jobs.batches.saving import save_state
 
-        save_state(self._collector.for_storage(), path)
+        save_state(self._collector.state().for_storage(), path)
 
     @classmethod
     def load(cls, path: PathName) -> "Accumulator":
@@ -159,6 +159,10 @@ class Accumulator:
         twin = type(self).__new__(type(self))
         twin._collector = Collector(self._collector.state())
         return twin
+
+    def __deepcopy__(self, memo: Any) -> "Accumulator":
+        # A state never changes, and a copy by way of pickling would summarise held rows.
+        return self.__copy__()
 
     def __repr__(self) -> str:
         return f"<Accumulator of {counted(self._collector.rows, 'row')}>"

@@ -96,10 +96,5 @@ class Collector:
         self._state, self._waiting, self._cells = self._with_waiting(self._state), [], 0
         return self._state
 
-    def for_storage(self) -> State:
-        """Make the state small and go on with that, so that it reports as its stored copy does."""
-        self._state = self.state().for_storage()
-        return self._state
-
     def __reduce__(self) -> tuple[type, tuple[State]]:
-        return Collector, (self.for_storage(),)
+        return Collector, (self.state().for_storage(),)

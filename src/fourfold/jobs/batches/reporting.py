@@ -20,7 +20,7 @@ from fourfold.jobs.batches.kept_scores import KeptScores, Ranks
 from fourfold.jobs.batches.plan import Plan, pose_facts, refuse_scores_as_quantities
 from fourfold.jobs.batches.score_matrix import ScoreMatrix
 from fourfold.jobs.batches.state import State
-from fourfold.jobs.batches.summarised import JOINT, TRIVIAL, Summarised
+from fourfold.jobs.batches.summarised import JOINT, Summarised, trivial_prefix
 from fourfold.jobs.batches.tally import Tally
 from fourfold.jobs.batches.task_facts import Facts, Key
 from fourfold.jobs.evaluate import evidence_of, measure_rows
@@ -207,13 +207,13 @@ def _untested(problem: Problem, whole: Evidence, slices: int) -> Iterator[Note]:
 
 def _add_baselines(result: Result, problem: Problem, plan: Plan, folded: Summarised) -> None:
     """Give the baselines that do not follow from the moments, or say that they are missing."""
-    trivial = {need: folded.whole.get(TRIVIAL + name) for name, need in plan.summed.items()}
+    prefix = trivial_prefix(folded.whole["moments"])
+    trivial = {need: folded.whole.get(prefix + name) for name, need in plan.summed.items()}
     missing = []
     for at, measure in enumerate(problem.measures):
         if summary := trivial[measure.need]:
             value = float(value_of(measure, summary.view())[0][0])
-            scale = folded.unit if measure.metric.total else 1
-            result.table("metrics")["baseline"][at] = value * scale
+            result.table("metrics")["baseline"][at] = value * measure.scale(folded.unit)
         elif measure.need != problem.moments_need:
             missing.append(measure.name)
     if missing:

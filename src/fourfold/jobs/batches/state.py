@@ -18,7 +18,8 @@ MOST_HELD = 1 << 22
 """So many are held if their scores must be kept anyway."""
 MOST_UNSETTLED = 1 << 22
 """So many are held while later rows could still change their meaning."""
-_WORTH_COUNTING = 1 << 14
+_STORED_WHOLE = 1 << 14
+"""So many are stored as they came, if that keeps their scores or the tests of their slices."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +74,9 @@ class State:
         settled = tally.folded or self.facts.is_settled(self.settings)
         if not settled and tally.cells <= MOST_UNSETTLED:
             return tally
+        tested = tally.keys and self.settings.interval and not self.settings.resolution
+        if for_storage and tested and not tally.folded and tally.cells <= _STORED_WHOLE:
+            return tally
         try:
             plan = self.plan()
         except InputError:
@@ -105,7 +109,7 @@ def _holds_scores(tally: Tally, plan: Plan, for_storage: bool) -> bool:
         return True
     if tally.folded:
         return not for_storage and tally.cells < min(FEW * len(plan.piles), MOST_HELD)
-    if for_storage and tally.cells > _WORTH_COUNTING:
+    if for_storage and tally.cells > _STORED_WHOLE:
         scores = np.concatenate([piece.rows.score.ravel() for piece in tally.held])
         scores.sort()
         return 2 * int(np.count_nonzero(scores[1:] != scores[:-1])) > scores.size

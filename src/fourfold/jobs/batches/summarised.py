@@ -17,7 +17,7 @@ from fourfold.summaries.means import Means, Moments
 from fourfold.summaries.pile import Pile, rounded_down
 from fourfold.summaries.regrouping import regrouped
 
-JOINT, TRIVIAL = "joint:", "trivial:"
+JOINT, _TRIVIAL = "joint:", "trivial:"
 """Prefixes to a summary's name: of its columns' products, and of always predicting the mean."""
 # The products of all columns with each other take their number squared, in each slice.
 MOST_JOINT_COLUMNS, MOST_JOINT_COLUMNS_IN_SLICES = 128, 32
@@ -44,7 +44,7 @@ class Summarised:
         """Summarise rows. `baselines` last only until other rows, with another mean, join them."""
         whole = _summaries(plan, rows.unsliced(), plan.summed, MOST_JOINT_COLUMNS)
         if baselines:
-            whole |= _of_the_mean(plan, rows.unsliced(), whole["moments"].view().mean_truth[0])
+            whole |= _of_the_mean(plan, rows.unsliced(), whole["moments"])
         sliced = {}
         if rows.group is not None:
             needs = {name: need for name, need in plan.summed.items() if need in plan.by_slice}
@@ -110,7 +110,7 @@ class Summarised:
 
         def both(kind: str) -> dict[Any, Any]:
             left, right = getattr(mine, kind), getattr(theirs, kind)
-            names = [x for x in left if x in right and not str(x).startswith(TRIVIAL)]
+            names = [x for x in left if x in right and not str(x).startswith(_TRIVIAL)]
             return {name: left[name].merge(right[name]) for name in names}
 
         return replace(mine, whole=both("whole"), sliced=both("sliced"), piles=both("piles"))
@@ -128,8 +128,14 @@ def _summaries(plan: Plan, rows: Rows, needs: dict[str, Need], most_joint: int) 
     return summaries
 
 
-def _of_the_mean(plan: Plan, rows: Rows, mean: Array) -> dict[str, Any]:
-    needs = {TRIVIAL + name: need for name, need in plan.summed.items() if name != "moments"}
+def trivial_prefix(moments: Any) -> str:
+    """Name the mean that was predicted: earlier releases merge all summaries of the same name."""
+    return f"{_TRIVIAL}{moments.view().mean_truth[0].tolist()}:"
+
+
+def _of_the_mean(plan: Plan, rows: Rows, moments: Any) -> dict[str, Any]:
+    prefix, mean = trivial_prefix(moments), moments.view().mean_truth[0]
+    needs = {prefix + name: need for name, need in plan.summed.items() if name != "moments"}
     constant = rows.but(prediction=np.broadcast_to(mean, rows.truth.shape))
     built = Builder(constant).build(needs.values())
     return {name: _without_term(built[need]) for name, need in needs.items()}
