@@ -52,6 +52,26 @@ def test_a_row_of_totals_is_refused_but_a_class_of_that_name_is_not(read, end):
     assert read("y,p\ntotal,1\npartial,2\ntotal,3" + end)["p"] == [1, 2, 3]
 
 
+@pytest.mark.parametrize(
+    "units", [",-,-", ",-,$", ",,%", "name,kg,kg", ",[m2],(0-1)", "-,10^9/L,1/s", ",class,class"]
+)
+def test_a_row_of_units_is_refused(read, units):
+    with pytest.raises(InputError, match=r"line 3 of .* row of units"):
+        read(f"Results\nid,y,p\n{units}\na,1,2\nb,NA,$4\nc,5e3,6\n", ["y", "p"])
+
+
+@pytest.mark.parametrize(
+    "first", ["z,-,-", ",NA,NA", "z,other,", "z,other,2", ",inf,-inf", ",$4,$5", ",(1.5),(2.5)"]
+)
+def test_a_first_row_with_gaps_or_odd_cells_is_data(read, first):
+    assert len(read(f"id,y,p\n{first}\na,1,2\nb,3,4\n", ["y", "p"])["y"]) == 3
+
+
+def test_a_short_row_does_not_make_the_first_look_like_units(read):
+    with pytest.raises(InputError, match=r"line 4 of .* 1 field"):
+        read("id,y,p\n,cat,\n1,dog,0.5\n2\n3,cat,0.5\n")
+
+
 def test_an_empty_cell_is_missing_and_its_row_stays(read):
     assert read(HEADER + ROWS + ",,c\n", ["y", "p"])["p"] == [0.9, 0.2] * 10 + [None]
 

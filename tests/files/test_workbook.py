@@ -48,6 +48,11 @@ def test_a_row_of_totals_is_refused(book):
         open_source(book(data=[["id", "y"], ["a", 1], ["b", 2], ["Total", 3]]))
 
 
+def test_a_row_of_units_is_refused(book):
+    with pytest.raises(InputError, match=r"row 3 of .* units"):
+        open_source(book(corner=(1, 0), data=[["id", "y"], ["", "kg"], ["a", 1], ["b", 2]]))
+
+
 def test_a_far_cell_cannot_exhaust_memory(book):
     with pytest.raises(InputError, match="limit of 50,000,000 cells"):
         open_source(book(stray="XFD1048576", data=[["y", "p"], [1, 0.5]]))

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from fourfold.errors import InputError, listed
 from fourfold.files.cells import MISSING
@@ -14,11 +15,21 @@ from fourfold.files.cells import MISSING
 Row = list[str]
 SAMPLED_ROWS = 120
 TOTAL_PROBLEM = "looks like a row of totals, which would be counted as data. Remove it."
+UNITS_PROBLEM = (
+    "looks like a row of units, with signs or words where the rows below have numbers. Remove it; "
+    "or, if it is data, move it further down."
+)
 _TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt")
 _LONGEST_TITLE = 50
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?%?", re.IGNORECASE)
 # Three digits after the mark could be a group of thousands, unless no group could come before it.
 _DECIMAL = re.compile(r"[-+−]?(?:(?:0|\d{4,})([.,])\d+|\d+([.,])(?:\d\d?|\d{4,}))")
+
+# Also amounts of money and dates.
+_FIGURE = re.compile(r"\W*\d[\W\de]*", re.IGNORECASE)
+_DASHES = ("-", "--", "–", "—")
+# A digit in a unit is a power or a stated range, as in m2, 10^9/L, 1/s and (0-1).
+_UNIT = re.compile(r"(?![-+]?(inf|∞))(\D|(?<=[a-z^])\d)+|1\S*/\D+|[(\[]\d+[-–]\d+[)\]]", re.I)
 
 
 @dataclass(frozen=True)
@@ -54,6 +65,8 @@ def settle(text: str, name: str) -> Layout:
             separator = " "
     rows, lines = _split(text, separator)
     at = header_row(rows, name)
+    if units := units_row(rows, at):
+        raise InputError(f"line {lines[units]:,} of {name} {UNITS_PROBLEM}")
     header, below = trimmed(rows[at]), [row for row in rows[at + 1 :] if any(row)]
     quoted_start = text.split("\n", lines[at])[-1].startswith('"')
     named_rows = _has_row_names(header, below, trusted=separator != "," or quoted_start)
@@ -88,6 +101,31 @@ def header_row(rows: Sequence[Row], name: str) -> int:
             "Add a first row that names the columns."
         )
     return best
+
+
+def units_row(rows: Sequence[Row], header: int) -> int | None:
+    """Find a row of units under the header. As data it would be a class, or missing values.
+
+    >>> units_row([["town", "price"], ["", "$"], ["Ayr", "80"], ["Ely", "95"]], 0)
+    1
+    """
+    filled = [at for at in range(header + 1, len(rows)) if any(rows[at])]
+    if len(filled) < 3 or rows[filled[0]] == rows[header]:
+        return None
+    first, *below = (rows[at] for at in filled)
+    if _has_numbers([first]) or len(first) < 2 or not any(map(_FIGURE.fullmatch, below[0])):
+        return None
+    units, others = 0, 0
+    for cell, *under in zip_longest(first, *below, fillvalue=""):
+        values = [value for value in under if value.lower() not in MISSING]
+        if cell and cell not in _DASHES:
+            over_numbers = values and all(map(_FIGURE.fullmatch, values))
+            if over_numbers and cell.lower() not in MISSING and _UNIT.fullmatch(cell):
+                units += 1
+            else:
+                others += 1
+    # One stray word beside real labels is a flaw in a row of data.
+    return filled[0] if units > 1 or not others else None
 
 
 def decimal_mark(rows: Sequence[Row]) -> str | None:

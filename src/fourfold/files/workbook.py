@@ -12,10 +12,12 @@ from fourfold.errors import InputError, listed, option, quoted
 from fourfold.files.layout import (
     SAMPLED_ROWS,
     TOTAL_PROBLEM,
+    UNITS_PROBLEM,
     can_recur,
     header_row,
     is_total,
     trimmed,
+    units_row,
 )
 from fourfold.files.streams import BLOCK, Stream
 
@@ -38,6 +40,8 @@ class Workbook:
         cells = cells.select(pl.all().str.strip_chars().fill_null(""))
         sample = [list(row) for row in cells.head(SAMPLED_ROWS).rows()]
         at = header_row(sample, stream.name)
+        if units := units_row(sample, at):
+            raise InputError(f"row {units + 1:,} of {stream.name} {UNITS_PROBLEM}")
         header = sample[at]
         is_data = pl.any_horizontal(pl.all() != "") & (pl.int_range(pl.len()) > at)
         if can_recur(trimmed(header)):
