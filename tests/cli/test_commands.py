@@ -216,16 +216,29 @@ def test_start_up_loads_little(line, unwanted):
     assert (done.returncode, done.stderr) == (0, "set()\n")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full and POSIX signals")
-def test_a_full_disk_a_closed_pipe_and_an_interrupt():
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full")
+@pytest.mark.parametrize("line", ["explain", "--help", "report -h"])
+def test_a_full_disk_and_a_closed_pipe(line, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     with Path("/dev/full").open("w") as full:
-        done = launch("explain", stdout=full)
+        done = launch(*line.split(), stdout=full)
     assert done.returncode == 2 and done.stderr.count("\n") == 1 and "space" in done.stderr
     reader, writer = os.pipe()
     os.close(reader)
-    done = launch("explain", stdout=writer)
+    done = launch(*line.split(), stdout=writer)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/stdout")
+def test_a_page_for_a_closed_output():
+    closing = "import os; os.close(1); sys.stdout = None"
+    done = launch("explore", "--no-open", "--html", "/dev/stdout", code=closing)
+    assert done.returncode == 2 and "cannot write /dev/stdout" in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs POSIX signals")
+def test_an_interrupt():
     code = "import os, signal; signal.signal(signal.SIGALRM, signal.default_int_handler)\n"
     code += "os.dup2(os.pipe()[0], 0); signal.alarm(2)"
     done = launch("report", "-", code=code)

@@ -22,8 +22,17 @@ def _start(version: bool) -> None:
         context.exit(0 if version else BAD_INPUT)
 
 
+def _help(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        emit(context.get_help())
+        context.exit()
+
+
 app.callback = _start
 app.params.append(click.Option(["--version"], is_flag=True, help="Print the version."))
+# Click's own option would end in a traceback if the help cannot be written.
+for _command in (app, *app.commands.values()):
+    click.help_option("-h", "--help", callback=_help)(_command)
 
 
 def run(arguments: list[str]) -> int:

@@ -17,7 +17,7 @@ class _InOrder(click.Group):
 
 app = _InOrder(
     invoke_without_command=True,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": []},
     help="How good is this model, how sure am I, and where should the threshold be?",
 )
 

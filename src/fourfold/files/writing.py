@@ -54,7 +54,8 @@ def write_whole(path: PathName, content: Content, *, inputs: Iterable[Path] = ()
         # A pipe or device cannot take anything back, so nothing is sent until all is ready.
         ready = io.BytesIO()
         _fill(ready, content)
-        sys.stdout.flush()
+        if sys.stdout:
+            sys.stdout.flush()
         with target.open("wb") if descriptor is None else os.fdopen(os.dup(descriptor), "wb") as to:
             to.write(ready.getbuffer())
     except BrokenPipeError:
