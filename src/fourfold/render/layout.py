@@ -8,12 +8,7 @@ import numpy as np
 
 from fourfold.errors import counted, listed, option, quoted
 from fourfold.render.blocks import WIDTH, Block, Grid, Paragraph, cell, printable, text_width
-from fourfold.render.phrases import (
-    binary_names,
-    class_name,
-    span_text,
-    value_text,
-)
+from fourfold.render.phrases import binary_names, class_name, span_text, value_text
 from fourfold.result import Result, Table, rows_of
 
 _TASKS = {

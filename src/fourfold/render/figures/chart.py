@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fourfold.render.blocks import printable
-from fourfold.render.phrases import (
-    class_name,
-)
+from fourfold.render.phrases import class_name
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

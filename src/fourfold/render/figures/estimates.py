@@ -20,10 +20,7 @@ from fourfold.render.figures.chart import (
     upright,
     whiskers,
 )
-from fourfold.render.phrases import (
-    of_the_reference,
-    title_of,
-)
+from fourfold.render.phrases import of_the_reference, title_of
 from fourfold.result import Drawn, Result, Table
 
 _MOST_ROWS = 20

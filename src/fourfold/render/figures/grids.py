@@ -22,10 +22,7 @@ from fourfold.render.figures.chart import (
     outline,
     upright,
 )
-from fourfold.render.phrases import (
-    binary_names,
-    of_the_reference,
-)
+from fourfold.render.phrases import binary_names, of_the_reference
 from fourfold.result import Drawn, Result, Table
 
 _MOST_CLASSES, _MOST_NAMED, _MOST_NUMBERED = 100, 25, 12

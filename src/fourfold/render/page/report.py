@@ -13,9 +13,7 @@ from fourfold.render.page import words
 from fourfold.render.page.document import Page, filled, with_plotly
 from fourfold.render.page.live import live_data
 from fourfold.render.page.origin import python_call, without_folders
-from fourfold.render.phrases import (
-    binary_names,
-)
+from fourfold.render.phrases import binary_names
 from fourfold.result import Drawn, Result
 from fourfold.summaries.confusion import Counts
 

@@ -8,13 +8,7 @@ from fourfold.catalog import find
 from fourfold.errors import counted, figure
 from fourfold.render.blocks import cell, printable
 from fourfold.render.figures.chart import shortened
-from fourfold.render.phrases import (
-    meaning_of,
-    noun_of,
-    span_text,
-    title_of,
-    value_text,
-)
+from fourfold.render.phrases import meaning_of, noun_of, span_text, title_of, value_text
 from fourfold.result import Result, rows_of
 
 _MOST_CARDS = 6
