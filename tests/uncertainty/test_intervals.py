@@ -171,3 +171,11 @@ def test_a_weighted_kappa_against_one_class_is_zero_with_no_interval(metric):
         found = ff.evaluate(*sides, sample_weight=weight, metrics=[metric])[metric]
         assert (found.value, found.method) == (0, None)
         assert "no spread" in found.reason
+
+
+def test_weights_too_large_to_have_a_fraction_leave_no_true_negatives_by_rounding():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        truth, weight = rng.integers(5, size=40), 1e18 * (1 + rng.random(40))
+        report = ff.evaluate(truth, np.zeros(40, int), sample_weight=weight, metrics=["mcc"])
+        assert np.isnan(report["mcc"].value)

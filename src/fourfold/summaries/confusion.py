@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.inputs.containers import Array
+from fourfold.inputs.containers import EXACT_INTEGERS, Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.coding import factorize, look_up
 from fourfold.kernels.counting import count_pairs
@@ -202,7 +202,7 @@ class Confusion(Smooth):
             return [tp, fp, fn, self._by_group(values)[:, None] - (tp + fp + fn)]
 
         tp, fp, fn, tn = counts(values)
-        if (np.floor(values) != values).any():
+        if (np.floor(values) != values).any() or values.sum() >= EXACT_INTEGERS:
             # Subtraction leaves rounding error where there is no true negative at all.
             tn = np.where(counts(np.sign(values))[3] > 0, np.maximum(tn, 0), 0.0)
         return Counts(tp, fp, fn, tn)
