@@ -274,7 +274,8 @@ def test_an_arrow_dictionary_may_repeat_an_entry_or_hold_a_null():
     rng = np.random.default_rng(0)
     truth, score, codes = rng.integers(2, size=90), rng.random(90), rng.integers(6, size=90)
     names = list("aabbcc")
-    forms = pa.DictionaryArray.from_arrays(codes, names), [names[code] for code in codes]
+    entries = pa.array(names, pa.string_view())
+    forms = pa.DictionaryArray.from_arrays(codes, entries), [names[code] for code in codes]
     for keyword in ("by", "cluster"):
         found, expected = (ff.evaluate(truth, y_score=score, **{keyword: x}) for x in forms)
         assert found.to_json() == expected.to_json()

@@ -215,17 +215,16 @@ def _from_arrow(array: Any) -> Unpacked:
 
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-    if pa.types.is_dictionary(array.type):
-        # Unlike other categories, Arrow's may repeat or be null.
-        entries = array.dictionary
-        if entries.null_count or len(entries.unique()) < len(entries):
-            array = array.dictionary_decode()
+    coded = pa.types.is_dictionary(array.type)
     missing = array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
     if "string" in str(array.type) and not pa.types.is_nested(array.type):
         array = array.dictionary_encode()
     if pa.types.is_dictionary(array.type):
-        codes = array.indices.fill_null(0).to_numpy()
-        return Unpacked(codes, array.dictionary.to_pylist() or [None], missing)
+        entries = array.dictionary.to_pylist()
+        # Unlike other categories, Arrow's may repeat or be null.
+        if coded and len(set(entries) - {None}) < len(entries):
+            return _from_objects(array.to_pylist())
+        return Unpacked(array.indices.fill_null(0).to_numpy(), entries or [None], missing)
     if missing is not None and (pa.types.is_integer(array.type) or array.type == pa.bool_()):
         array = array.fill_null(pa.scalar(0).cast(array.type))
     plain = _from_array(array.to_numpy(zero_copy_only=False))
