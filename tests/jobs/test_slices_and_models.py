@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from pytest import approx
 from scipy import stats
@@ -112,3 +113,19 @@ def test_the_segment_with_more_errors_is_found(keywords):
     assert len(table) and all("east" in rule for rule in table["segment"])
     assert (table["loss"] > table["elsewhere"]).all()
     assert ff.evaluate(find_errors=features["noise"], **keywords).table("segments").is_empty()
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
+def test_long_text_columns_give_the_same_bytes_on_every_run(kind):
+    rng = np.random.default_rng(0)
+    truth, score = rng.integers(2, size=5000), rng.random(5000)
+    names = [f"name {code}" for code in rng.integers(40, size=5000)]
+
+    def reports(column):
+        keywords = {"y_score": score, "metrics": ["auc"], "n_resamples": 20}
+        return [
+            ff.evaluate(truth, by=column, **keywords).to_json(),
+            ff.evaluate(truth, cluster=column, interval="bootstrap", **keywords).to_json(),
+        ]
+
+    assert reports(pl.Series(names, dtype=kind)) == reports(names)

@@ -191,7 +191,9 @@ def _from_polars(series: Any) -> Unpacked:
         if len(series) < 4096:
             # Each call into Polars costs as much as coding a thousand labels here.
             return _from_objects(series.to_list())
-        series = series.cast(pl.Enum(series.unique().drop_nulls().cast(pl.String)))
+        # Codes decide how seeded draws fall, so their order must not be left to Polars' threads.
+        found = series.unique(maintain_order=True).drop_nulls()
+        series = series.cast(pl.Enum(found.cast(pl.String)))
     if series.dtype == pl.Enum:
         codes = series.to_physical().fill_null(0).to_numpy()
         return Unpacked(codes, series.dtype.categories.to_list() or [None], missing)
