@@ -9,14 +9,13 @@ from fourfold.distance.products import (
     Products,
     aligned,
     block_shape,
-    blocks,
     whole_tiles,
 )
 from fourfold.distance.space import Floats, Integers, Space
 from fourfold.errors import InputError, counted, option
 from fourfold.inputs.settings import whole_number
 from fourfold.kernels.neighbours import build_tree, keep_nearest, search_tree, shortlist, sort_heaps
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import chunks, in_parallel, spans
 
 _BLOCK_COLUMNS, _BLOCK_SIZE = 4096, 1 << 18
 _MOST_FOLDS = 16
@@ -124,7 +123,7 @@ def _by_products(space: Space, distances: Floats, indices: Integers) -> None:
     # whether it is too coarse, as it is for tight clusters that lie far apart.
     products = Products(space, np.float32)
     tall, _ = block_shape(len(products.y_norms), _BLOCK_COLUMNS, _BLOCK_SIZE)
-    strips = blocks(slice(0, len(distances)), tall)
+    strips = chunks(slice(0, len(distances)), tall)
     if len(strips) > 8:
         usual = tall * (8 * distances.shape[1] + len(products.y_norms) // 32)
         if search(strips.pop(0)) > usual and products.dtype == np.float32:
@@ -143,7 +142,7 @@ def _search(
     room, pairs = aligned((size,), products.dtype), np.empty((2, size + 1), np.int64)
     norms = products.x_norms[rows]
     lowest = np.full((tall, k), np.finfo(products.dtype).max)
-    for columns in blocks(slice(0, total), _BLOCK_COLUMNS):
+    for columns in chunks(slice(0, total), _BLOCK_COLUMNS):
         estimates = products.estimate(rows, columns, room)[:tall]
         # Each lane's minimum belongs to another point, so the kth lowest of them is no lower than
         # the kth lowest estimate. That is a cheap bound, and a tight one with enough lanes.

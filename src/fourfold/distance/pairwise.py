@@ -3,10 +3,10 @@
 import numpy as np
 
 from fourfold.distance.memory import reserve
-from fourfold.distance.products import Products, aligned, block_shape, blocks
+from fourfold.distance.products import Products, aligned, block_shape
 from fourfold.distance.space import Floats, Space
 from fourfold.kernels.distances import all_gaps, finish
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import chunks, in_parallel, spans
 
 # The relative error allowed in a squared distance that is taken from a matrix product.
 _TOLERANCE = {np.dtype(np.float64): 9e-12, np.dtype(np.float32): 1e-9}
@@ -72,7 +72,7 @@ def _from_products(space: Space, squared: bool, out: Floats) -> None:
     def fill(rows: slice) -> None:
         room = aligned((tall * wide,), np.float64)
         x_norms = products.x_norms[rows]
-        for columns in blocks(slice(0, out.shape[1]), _BLOCK_COLUMNS):
+        for columns in chunks(slice(0, out.shape[1]), _BLOCK_COLUMNS):
             if symmetric and columns.stop <= rows.start:
                 continue
             estimates = products.estimate(rows, columns, room)
@@ -84,12 +84,12 @@ def _from_products(space: Space, squared: bool, out: Floats) -> None:
                     block[i, j] = space.between(i + rows.start, j + columns.start, squared)
 
     def mirror(rows: slice) -> None:
-        for columns in blocks(slice(0, rows.start), _BLOCK_ROWS):
+        for columns in chunks(slice(0, rows.start), _BLOCK_ROWS):
             out[rows, columns] = out[columns, rows].T
         square = out[rows, rows]
         np.copyto(square, square.T, where=np.tri(len(square), dtype=bool))
 
-    strips = blocks(slice(0, len(out)), tall)
+    strips = chunks(slice(0, len(out)), tall)
     in_parallel(fill, strips)
     if symmetric:
         in_parallel(mirror, strips[::-1])

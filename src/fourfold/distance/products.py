@@ -7,7 +7,7 @@ import numpy as np
 
 from fourfold.distance.space import Floats, Points, Space
 from fourfold.kernels.distances import centred_norms
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import blocks, in_parallel, spans
 
 # BLAS does a product this small on the calling thread, so the result cannot depend on the number
 # of threads and no second pool competes with ours. Its operands also stay in the cache.
@@ -111,7 +111,7 @@ class Products:
         x[tall:] = 0
         rows_each = max(TILE_COLUMNS, (1 << 16) // width)
         in_parallel(pack_x, spans(tall, rows_each))
-        in_parallel(pack_y, spans(len(y), rows_each // TILE_COLUMNS, len(y)))
+        in_parallel(pack_y, blocks(len(y), rows_each // TILE_COLUMNS))
         self._x, self._y = x.reshape(-1, TILE_ROWS, width + 1), y
 
 
@@ -119,8 +119,3 @@ def block_shape(columns: int, widest: int, size: int) -> tuple[int, int]:
     """Rows and columns, in whole tiles, of a block of about `size` estimates."""
     wide = min(widest, whole_tiles(columns, TILE_COLUMNS))
     return whole_tiles(size // wide, TILE_ROWS), wide
-
-
-def blocks(span: slice, size: int) -> list[slice]:
-    """Cut a span into blocks of `size`, and a shorter last one."""
-    return [slice(at, min(at + size, span.stop)) for at in range(span.start, span.stop, size)]

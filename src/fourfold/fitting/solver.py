@@ -12,7 +12,7 @@ import numpy as np
 
 from fourfold.inputs.containers import EXACT_INTEGERS, Array
 from fourfold.kernels import linear
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import chunks, in_parallel, spans
 
 _EPSILON = 2.0**-52
 _SAMPLE_ROWS = 256
@@ -52,8 +52,7 @@ class Problem:
 
     def blocks(self, part: slice) -> list[slice]:
         """Runs of rows that stay in the cache."""
-        size = max(_BLOCK_ROWS, 4 * self.x.shape[1])
-        return [slice(at, min(at + size, part.stop)) for at in range(part.start, part.stop, size)]
+        return chunks(part, max(_BLOCK_ROWS, 4 * self.x.shape[1]))
 
 
 @dataclass(slots=True)

@@ -31,8 +31,9 @@ def residual_grid(rows: Rows, unit: float) -> Table:
         return table
 
     total = np.sum(in_parallel(count, spans(len(rows), _BLOCK, most=_MOST_BLOCKS)), axis=0)
-    cells, sums, sizes = total[:-2], total[-2], total[-1]
+    cells, sums = total[:-2], total[-2]
     weight = cells.sum(axis=0)
+    sizes = weight if rows.weight is None else total[-1]
     mean = sums / np.where((sizes >= FEWEST_ROWS) & (weight > 0), weight, np.nan)
     return {"prediction": across, "residual": up, "count": cells * unit, "mean": mean}
 

@@ -113,6 +113,13 @@ def _look_up(table: Array, values: Array, low: int, out: Array) -> None:
 
 
 @kernel
+def add_looked_up(table: Array, codes: Array, total: Array) -> None:
+    """Add ``table[codes]`` to `total`, with no array in between."""
+    for i in range(codes.size):
+        total[i] += table[np.uint64(codes[i])]
+
+
+@kernel
 def _factorize(
     words: Array, start: int, found: int, slots: Array, firsts: Array, codes: Array
 ) -> tuple[int, int]:

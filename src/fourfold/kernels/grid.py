@@ -22,7 +22,7 @@ def count_residuals(
     """Add each row's weight at [residual's bin, prediction's bin]; outer bins take what is beyond.
 
     `ranges` has the ends of the predictions' bins and then of the residuals'. The table's last
-    two rows get each column's weighted sum of residuals and its number of rows.
+    two rows get each column's weighted sum of residuals and, under weights, its number of rows.
     """
     height, width = table.shape[0] - 2, table.shape[1]
     left, right, bottom, top = ranges
@@ -39,4 +39,5 @@ def count_residuals(
             column, w = columns[i], 1.0 if weight is None else weight[start + i]
             table[lines[i], column] += w
             sums[column] += w * (true[i] - predicted[i])
-            sizes[column] += 1.0
+            if weight is not None:
+                sizes[column] += 1.0

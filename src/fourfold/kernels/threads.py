@@ -67,6 +67,11 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T], worth_it: bool =
     return [results[index] for index in range(len(items))]
 
 
+def chunks(span: slice, size: int) -> list[slice]:
+    """Cut a span into parts of exactly `size`, and a shorter last one."""
+    return [slice(at, min(at + size, span.stop)) for at in range(span.start, span.stop, size)]
+
+
 def blocks(length: int, at_least: int) -> list[slice]:
     """Cut ``range(length)`` into as many even parts of this size as fit, and at least one."""
     return spans(length, at_least, most=length)

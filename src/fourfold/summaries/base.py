@@ -58,6 +58,10 @@ class Smooth(Summary):
     def influence(self, slope: Any, rows: Rows) -> Array:
         """Give each row's effect on a formula, for each unit of its weight, in a new array."""
 
+    def add_influence(self, slope: Any, rows: Rows, total: Array) -> None:
+        """Add the `influence` of one column to that of others."""
+        total += defined(self.influence(slope, rows))
+
     @abstractmethod
     def size(self) -> Array:
         """Give the number of equally weighted rows that would tell as much (Kish's size)."""
@@ -65,6 +69,11 @@ class Smooth(Summary):
     def degrees(self) -> Array | None:
         """Give the degrees of freedom of `variance`, where a t distribution is called for."""
         return None
+
+
+def defined(effects: Array) -> Array:
+    """Put zero for effects that are not finite, as in a column that a formula skipped."""
+    return effects if np.isfinite(effects.sum()) else np.nan_to_num(effects, posinf=0, neginf=0)
 
 
 def quotient(top: Any, bottom: Any) -> Any:

@@ -64,13 +64,7 @@ class Stacked(Smooth):
         seen = _balanced(rows) if self.balanced else rows
         total = np.zeros(len(rows))
         for j, (part, mine) in enumerate(self.with_slopes(slope)):
-            effects = part.influence(mine, seen.column(j))
-            # A column that the formula skipped has no slope, only NaN.
-            total += (
-                effects
-                if np.isfinite(effects.sum())
-                else np.nan_to_num(effects, posinf=0, neginf=0)
-            )
+            part.add_influence(mine, seen.column(j), total)
         if not self.balanced:
             return total
         by_class = _by_class(seen)

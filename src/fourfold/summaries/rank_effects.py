@@ -69,10 +69,10 @@ class Effects(NamedTuple):
     keep: Array
     lift: Array
 
-    def by_row(self, scale: Array, direct: Array) -> Array:
-        """Give each row's effect times `scale`, plus `direct`; both are by group and class."""
-        block, run, group = self.places
+    def by_block(self, scale: Array, direct: Array) -> Array:
+        """Give each block's effect times `scale`, plus `direct`; both are by group and class."""
+        _, run, group = self.places
         effects = look_up((self.keep * scale[group]).ravel(), run)
         effects *= self.local
         effects += look_up((self.lift * scale[group] + direct[group]).ravel(), run)
-        return look_up(effects, block)
+        return effects

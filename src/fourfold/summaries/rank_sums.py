@@ -8,9 +8,10 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
+from fourfold.kernels.coding import add_looked_up, look_up
 from fourfold.kernels.threads import in_parallel
 from fourfold.kernels.walk import pull_back
-from fourfold.summaries.base import Detail, Smooth, Term, quotient, unbiased
+from fourfold.summaries.base import Detail, Smooth, Term, defined, quotient, unbiased
 from fourfold.summaries.derivatives import differentiate
 from fourfold.summaries.rank_effects import Blocks, Effects, Places
 from fourfold.summaries.ranking import Ranking, Steps, Stretch
@@ -84,10 +85,17 @@ class RankSums(Smooth):
         return (spread * unbiased(self.class_sizes())).sum(axis=1)
 
     def influence(self, slope: Ranked, rows: Rows) -> Array:
+        return look_up(*self._by_block(slope, rows))
+
+    def add_influence(self, slope: Ranked, rows: Rows, total: Array) -> None:
+        effects, block = self._by_block(slope, rows)
+        add_looked_up(defined(effects), block, total)
+
+    def _by_block(self, slope: Ranked, rows: Rows) -> tuple[Array, Array]:
         scale, direct = self._slopes(slope)
         factor = np.sqrt(unbiased(self.class_sizes())) if rows.cluster is None else np.ones((1, 2))
         assert self.effects
-        return self.effects.by_row(scale * factor, direct * factor)
+        return self.effects.by_block(scale * factor, direct * factor), self.effects.places.block
 
     def _slopes(self, slope: Ranked) -> tuple[Array, Array]:
         scale, direct = np.empty((len(self.total), 1)), np.empty(self.weight.shape)

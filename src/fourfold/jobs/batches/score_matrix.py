@@ -48,18 +48,19 @@ class ScoreMatrix:
         rows = end_to_end([part.but(score=None) for part in self._parts])
         rows, need = rows if sliced else rows.unsliced(), need._replace(layout="whole")
 
-        def effects(column: int, slope: Any, binary: Rows) -> Array:
+        def add(column: int, slope: Any, binary: Rows, total: Array) -> None:
             binary = binary.but(score=np.concatenate([x.score[:, column] for x in self._parts]))
-            return Builder(binary, Detail.INFLUENCE).build([need])[need].influence(slope, binary)
+            built = Builder(binary, Detail.INFLUENCE).build([need])
+            built[need].add_influence(slope, binary, total)
 
-        parts = [_Column(x.view, partial(effects, j)) for j, x in enumerate(summary.parts)]
+        parts = [_Column(x.view, partial(add, j)) for j, x in enumerate(summary.parts)]
         return spread_of_effects(Stacked(parts, summary.balanced).influence(slope, rows), rows)[0]
 
 
 @dataclass(frozen=True, slots=True)
 class _Column:
     view: Callable[[], Any]
-    influence: Callable[[Any, Rows], Array]
+    add_influence: Callable[[Any, Rows, Array], None]
 
 
 @dataclass(frozen=True, slots=True)
