@@ -1,6 +1,6 @@
 """Decide, once for the whole data set, what is being predicted and what the scores mean."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf
 from typing import Any
 
@@ -191,11 +191,7 @@ def _decide_scores(task: Task, survey: Survey, settings: Settings) -> Task:
         elif not scores.in_unit_range:
             message += f" For logits, pass {option('logits', True)}."
         notes += (Note("not_probabilities", message),)
-    return replace(
-        task,
-        predictions=predictions,
-        scores=scores.width > 1 or task.kind != "multiclass",
-        probabilities=probabilities,
-        threshold=threshold,
-        notes=notes,
+    ranks = scores.width > 1 or task.kind != "multiclass"
+    return Task(
+        task.kind, task.classes, task.listed, predictions, ranks, probabilities, threshold, notes
     )

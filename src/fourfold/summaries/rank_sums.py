@@ -105,7 +105,12 @@ class RankSums(Smooth):
 
 def sum_steps(ranking: Ranking, terms: Sequence[Term], detail: Detail) -> list[RankSums]:
     """Add up several terms in one walk."""
-    totals, stretches = ranking.class_totals(), ranking.stretches()
+    stretches = ranking.stretches()
+    if not detail and len(stretches) == ranking.groups == 1:
+        steps = _all_steps(ranking, stretches[0])
+        totals = np.array([[steps.negatives, steps.positives]])
+        return [RankSums(np.array([joining(term).reduce(term(steps))]), totals) for term in terms]
+    totals = ranking.class_totals()
     squares = ranking.class_totals(squared=True)[:, 0] if detail else totals[:, 0]
     walked = in_parallel(
         lambda part: walk_terms(ranking, part, totals, squares, terms, detail), stretches
@@ -128,10 +133,14 @@ def sum_term(ranking: Ranking, term: Term) -> Ranked:
     if len(stretches) > 1:
         (summary,) = sum_steps(ranking, [term], Detail.VALUES)
         return Ranked(*(field.item() for field in summary.view()))
-    table, _ = ranking.walk(stretches[0], (ranking.weight, 1))
-    positives, negatives = table.item(0, -1), table.item(1, -1)
-    values = term(Steps(table[0], table[1], table[2], table[3], positives, negatives))
-    return Ranked(float(joining(term).reduce(values)), positives, negatives)
+    steps = _all_steps(ranking, stretches[0])
+    return Ranked(float(joining(term).reduce(term(steps))), steps.positives, steps.negatives)
+
+
+def _all_steps(ranking: Ranking, whole: Stretch) -> Steps:
+    """Walk one group in one stretch, whose last step then has the classes' totals."""
+    table, _ = ranking.walk(whole, (ranking.weight, 1))
+    return Steps(table[0], table[1], table[2], table[3], table.item(0, -1), table.item(1, -1))
 
 
 def walk_terms(

@@ -152,7 +152,7 @@ class Ranking:
         """Give the weight, or squared weight, of the scores in each range of places."""
         values, power = self.masses(squared)
         if values is None:
-            return np.subtract(stops, starts, dtype=np.float64)
+            return (stops - starts).astype(np.float64)
         out = np.empty(starts.shape)
         sum_runs(values, starts.ravel(), stops.ravel(), power, out.reshape(-1))
         return out
