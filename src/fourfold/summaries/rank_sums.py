@@ -134,13 +134,14 @@ def sum_term(ranking: Ranking, term: Term) -> Ranked:
         (summary,) = sum_steps(ranking, [term], Detail.VALUES)
         return Ranked(*(field.item() for field in summary.view()))
     steps = _all_steps(ranking, stretches[0])
-    return Ranked(float(joining(term).reduce(term(steps))), steps.positives, steps.negatives)
+    total = joining(term).reduce(term(steps))
+    return Ranked(float(total), float(steps.positives), float(steps.negatives))
 
 
 def _all_steps(ranking: Ranking, whole: Stretch) -> Steps:
     """Walk one group in one stretch, whose last step then has the classes' totals."""
     table, _ = ranking.walk(whole, (ranking.weight, 1))
-    return Steps(table[0], table[1], table[2], table[3], table.item(0, -1), table.item(1, -1))
+    return Steps(table[0], table[1], table[2], table[3], table[0, -1], table[1, -1])
 
 
 def walk_terms(
