@@ -6,14 +6,14 @@ from fourfold.inputs.containers import Array
 from fourfold.inputs.features import Features
 from fourfold.kernels.ordering import sorted_with_rows
 from fourfold.kernels.splitting import MISSING, rank, transpose
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import blocks, in_parallel, spans
 
 _WORTH_SHARING = 1 << 15
 
 
 def shares(lines: int, rows: int) -> list[slice]:
     """Runs of lines, each worth a thread."""
-    return spans(lines, max(1, _WORTH_SHARING // rows), lines)
+    return blocks(lines, max(1, _WORTH_SHARING // rows))
 
 
 def sorted_lines(x: Features, columns: Array) -> Array:

@@ -27,7 +27,7 @@ from fourfold.inputs.containers import (
 )
 from fourfold.inputs.quantities import Quantity, of_array, quantity, written_dates
 from fourfold.inputs.schema import Schema, arrange, positions, refuse_repeats
-from fourfold.kernels.threads import in_parallel, spans
+from fourfold.kernels.threads import blocks, in_parallel
 
 NO_REST = np.empty((0, 0))
 _BLOCK_ROWS = 1 << 13
@@ -312,5 +312,5 @@ def _matrix(columns: list[Array]) -> Array:
             out[rows, index] = values[rows]
 
     # In blocks, so that the rows being filled stay in the cache.
-    in_parallel(fill, spans(len(out), _BLOCK_ROWS, most=len(out)))
+    in_parallel(fill, blocks(len(out), _BLOCK_ROWS))
     return out

@@ -5,8 +5,6 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
 from fourfold.jobs.arguments import Arguments
@@ -16,7 +14,7 @@ from fourfold.jobs.problem import Problem
 from fourfold.jobs.reading import prepare
 from fourfold.jobs.slicing import add_slices
 from fourfold.kernels.compiler import warm_up
-from fourfold.kernels.threads import in_parallel
+from fourfold.kernels.threads import SIDE_BY_SIDE, in_parallel
 from fourfold.report import Report
 from fourfold.result import Result
 from fourfold.summaries.kept import Kept
@@ -29,8 +27,6 @@ _COLUMNS = frozenset(("y_true", "sample_weight", "frequency", "cluster", "by", "
 MOST_LOADED = 1 << 24
 """Files with more cells than this in the columns that are used are read in batches."""
 _COMPILED_CELLS = 200_000
-# Fewer rows are not worth a thread; more keep every thread busy, and would double the memory.
-_BOTH_AT_ONCE = range(200_000, 2_000_000)
 
 
 def evaluate(
@@ -189,7 +185,7 @@ def evaluate_columns(
     rows = problem.rows(reading.batch)
     whole, sliced = evidence_of(problem, rows)
     moments = whole.summaries[problem.moments_need] if problem.task.kind == "regression" else None
-    if moments and not np.isfinite(moments.view().error_squares).all():
+    if moments and not moments.view().is_finite:
         # The quick reading trusted the values. A full one names the bad row, if there is one.
         prepare(arguments, frame, settings)
     result = measure_rows(problem, rows, whole, sliced)
@@ -209,7 +205,7 @@ def evidence_of(problem: Problem, rows: Rows) -> tuple[Evidence, Evidence | None
     if not by_row:
         return whole(), None
     both: list[Any] = [partial(sliced_evidence, problem, rows), whole]
-    sliced, overall = in_parallel(lambda build: build(), both, len(rows) in _BOTH_AT_ONCE)
+    sliced, overall = in_parallel(lambda build: build(), both, len(rows) in SIDE_BY_SIDE)
     return overall, sliced
 
 

@@ -12,6 +12,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_THREADS = 8
+SIDE_BY_SIDE = range(200_000, 2_000_000)
+"""Rows for which whole passes run at once: fewer are not worth a thread, and more take memory."""
 
 
 @cache

@@ -50,6 +50,11 @@ class Residuals(NamedTuple):
     truth_centre: Any
 
     @property
+    def is_finite(self) -> bool:
+        """Whether the sums show that no quantity was missing or infinite."""
+        return bool(np.isfinite(self.error_squares).all())
+
+    @property
     def mean_error(self) -> Any:
         """The weighted mean of the errors."""
         return self.error_centre + self.errors / _or_nan(self.weight)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import isfinite, isnan
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from fourfold.errors import counted, listed
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
-from fourfold.kernels.threads import in_parallel
+from fourfold.kernels.threads import SIDE_BY_SIDE, in_parallel
 from fourfold.result import Estimate
 from fourfold.summaries.base import Detail, Smooth
 from fourfold.summaries.building import Builder, Need
@@ -27,12 +28,10 @@ from fourfold.uncertainty.linear import Clusters, Spread, slope_of, spread_of_ef
 
 _NO_SPREAD = "no interval: the rows show no spread from which to estimate one"
 _NOT_KEPT = "no interval: it takes the rows themselves, which were not kept"
-# Some variances pass over the rows. With very many, two at once would take too much memory.
-_WORTH_SHARING = range(200_000, 2_000_000)
 _FEW_COLUMNS = 32
 
 
-@dataclass(slots=True)
+@dataclass
 class Evidence:
     """Summaries to measure, with the builder that has their rows if those are still at hand."""
 
@@ -41,7 +40,6 @@ class Evidence:
     unit: float = 1.0
     """What a weight of 1 stands for."""
     sampled: bool = False
-    clusters: Clusters | None = None
 
     @classmethod
     def of_rows(
@@ -62,7 +60,6 @@ class Evidence:
             detail = Detail.INFLUENCE if by_row or rows.cluster is not None else Detail.VARIANCE
         builder = Builder(rows, detail)
         builder.ranking = ranking
-        clusters = Clusters.of(rows) if detail and rows.cluster is not None else None
         built = builder.build(needs)
         if detail == Detail.VARIANCE and rows.group is None and rows.columns <= _FEW_COLUMNS:
             # One pass then serves every metric, and takes no memory for each row.
@@ -70,7 +67,7 @@ class Evidence:
                 if need.layout == "columns" and need.kind in (Means, Moments):
                     joint = Joint.of_columns(rows, need)
                     built[need] = JointlyStacked(built[need].parts, joint=joint)
-        return cls(built, builder, unit, rows.sampled, clusters)
+        return cls(built, builder, unit, rows.sampled)
 
     @classmethod
     def of_summary(
@@ -83,6 +80,12 @@ class Evidence:
     def rows(self) -> Rows | None:
         """The rows, if they are at hand."""
         return self.builder.rows if self.builder else None
+
+    @cached_property
+    def clusters(self) -> Clusters | None:
+        """The clusters of the rows, if they are at hand and have any."""
+        rows = self.rows
+        return None if rows is None or rows.cluster is None else Clusters.of(rows)
 
     def spread(self, summary: Smooth, slope: Any) -> Spread | None:
         """Give a formula's variance; None if that takes rows which were not kept."""
@@ -156,11 +159,14 @@ def estimate(
 ) -> dict[str, Estimates]:
     """Give each measure's values, with the intervals that the settings ask for."""
     rows = evidence.rows
-    by_row = evidence.clusters or any(measure.need.layout != "whole" for measure in measures)
+    # The variances over clusters and over columns each pass over the rows.
+    shared = bool(settings.interval and rows and len(rows) in SIDE_BY_SIDE) and (
+        evidence.clusters is not None or any(m.need.layout != "whole" for m in measures)
+    )
     each = in_parallel(
         lambda measure: (measure.name, _in_closed_form(measure, evidence, settings)),
         measures,
-        bool(by_row and settings.interval and rows and len(rows) in _WORTH_SHARING),
+        shared,
     )
     found = dict(each)
     drawn = [m for m in measures if _is_resampled(m, found[m.name], evidence, settings)]

@@ -75,7 +75,7 @@ class Collector:
         """Add a batch from the caller's arrays, which are copied only if its rows stay held."""
         state = state.adding(Tally.of([intake]))
         held, folded = state.tally.held, state.tally.folded
-        if intake.unchecked and (held or not (folded and folded.is_finite)):
+        if intake.unchecked and (held or not (folded and folded.whole["moments"].view().is_finite)):
             self.check(intake.unchecked)
         if own or not held:
             return state

@@ -35,7 +35,7 @@ from fourfold.uncertainty.estimates import Evidence, value_of
 
 MOST_JOINED = 1 << 23
 """Up to so many labels and scores, rows that were held are measured as if they had come at once."""
-# Testing slices takes about 130 bytes a row.
+# Testing slices takes several times the room of the stored scores.
 _MOST_REBUILT = 1 << 21
 
 

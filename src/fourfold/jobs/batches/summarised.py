@@ -66,11 +66,6 @@ class Summarised:
                 f"again with {option('task')}, and {option('labels')} or {option('pos_label')}."
             )
 
-    @property
-    def is_finite(self) -> bool:
-        """Whether the moments of quantities show that none of them was missing or infinite."""
-        return bool(np.isfinite(self.whole["moments"].view().error_squares).all())
-
     def regrouped(self, owner: Array, groups: int) -> "Summarised":
         """Move each slice to its place in `owner`, of `groups` in all."""
         owner, piles = owner[: self.groups], self.piles
