@@ -11,7 +11,7 @@ from fourfold.kernels.coding import order_of_codes
 from fourfold.kernels.threads import blocks, in_parallel
 from fourfold.summaries.building import Need, Stacked
 from fourfold.summaries.confusion import Confusion, Outcomes, cell_of
-from fourfold.summaries.means import BLOCK, Means, Moments
+from fourfold.summaries.means import BLOCK, Means, Moments, spread_from
 
 
 class Joint(Means):
@@ -59,7 +59,7 @@ class Joint(Means):
         assert self.products is not None
         change = np.nan_to_num(self.centres - centres, posinf=0, neginf=0)[:, None]
         products = self._moved(self._moved(self.products, change).swapaxes(1, 2), change)
-        return np.maximum(np.einsum("ga,gab,gb->g", effects, products, effects), 0)
+        return spread_from(effects, products)
 
 
 def _terms(rows: Rows, need: Need) -> Any:

@@ -87,6 +87,14 @@ def _or_nan(weight: Any) -> Any:
     return weight if isinstance(weight, float) and weight else np.where(weight == 0, np.nan, weight)
 
 
+def spread_from(effects: Array, products: Array) -> Array:
+    """Give each group's sum of squared row effects, from each term's effect and their products."""
+    spread = np.einsum("ga,gab,gb->g", effects, products, effects)
+    # Where the terms' effects cancel in every row, only rounding error is left.
+    rounding = 1e-14 * np.einsum("ga,gaa->g", effects * effects, products)
+    return np.where(spread < rounding, 0.0, spread)
+
+
 @dataclass(frozen=True, slots=True)
 class _Centred(Smooth):
     """For each group: centres, the weighted sums of 1 and of each centred term, and products.
@@ -152,11 +160,8 @@ class _Centred(Smooth):
         return self.size() - 1
 
     def variance(self, slope: Any) -> Array:
-        effects = self._effects(slope)
-        spread = np.einsum("ga,gab,gb->g", effects, self.products, effects)  # type: ignore[arg-type]
-        # Where the terms' effects cancel in every row, only rounding error is left.
-        rounding = 1e-14 * np.einsum("ga,gaa->g", effects * effects, self.products)  # type: ignore[arg-type]
-        return np.where(spread < rounding, 0.0, spread) * unbiased(self.size())
+        assert self.products is not None
+        return spread_from(self._effects(slope), self.products) * unbiased(self.size())
 
     def influence(self, slope: Any, rows: Rows) -> Array:
         effects = self.unbiased_effects(slope) if rows.cluster is None else self._effects(slope)
