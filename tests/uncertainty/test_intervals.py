@@ -82,10 +82,11 @@ def test_delong_by_hand():
     )
 
 
-def test_rounding_error_is_not_taken_for_spread():
-    """Halving every value leaves each row with no effect on the explained variance."""
+@pytest.mark.parametrize("factor", [0.5, 0.7])
+def test_rounding_error_is_not_taken_for_spread(factor):
+    """Scaling every value leaves each row with no effect on the explained variance."""
     for truth in ([1.3, 2.9], [1.3, 2.9, 7.7], *np.random.default_rng(0).normal(size=(20, 5, 2))):
-        found = ff.evaluate(truth, np.divide(truth, 2), metrics=["explained_variance"])
+        found = ff.evaluate(truth, np.multiply(truth, factor), metrics=["explained_variance"])
         assert np.isnan(found["explained_variance"].low)
         assert "no spread" in found["explained_variance"].reason
 
