@@ -9,6 +9,8 @@ from math import isnan
 from typing import Any
 
 from fourfold.errors import figure
+from fourfold.render.labels import distinct
+from fourfold.render.labels import text_width as text_width
 
 WIDTH = 80
 _NARROWEST = 6
@@ -139,15 +141,6 @@ def _wrapped(text: str, indent: str = "") -> list[str]:
     return [line.replace("\0", "") for line in lines]
 
 
-def text_width(text: str) -> int:
-    """Give the columns that printable text takes in a terminal."""
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
-
-
 def _lines(grid: Grid) -> list[str]:
     table = [list(map(printable, row)) for row in (grid.header, *grid.rows)]
     widths = {at: max(map(text_width, cells)) for at, cells in enumerate(zip(*table, strict=True))}
@@ -167,21 +160,14 @@ def _lines(grid: Grid) -> list[str]:
         if too_wide(1):
             del widths[at]
     gap = " " if too_wide(2) else "  "
-    return [
-        gap.join(_fitted(row[at], width, at in grid.left) for at, width in widths.items()).rstrip()
-        for row in table
-    ]
+    columns = [_fitted([row[at] for row in table], widths[at], at in grid.left) for at in widths]
+    return [gap.join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
-def _fitted(text: str, width: int, left: bool) -> str:
-    keep = width - 1
-    cut = text
-    while text_width(cut) > width:
-        # Labels often differ only at the end, so the middle is what goes.
-        cut = text[: keep - keep // 2] + "…" + text[len(text) - keep // 2 :]
-        keep -= 1
-    padding = " " * (width - text_width(cut))
-    return cut + padding if left else padding + cut
+def _fitted(column: list[str], width: int, left: bool) -> list[str]:
+    texts = distinct(column[:1], width) + distinct(column[1:], width)
+    padding = (" " * (width - text_width(text)) for text in texts)
+    return [a + b if left else b + a for a, b in zip(texts, padding, strict=True)]
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:

@@ -7,9 +7,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fourfold.errors import InputError, counted
-from fourfold.render.blocks import printable, text_width
+from fourfold.render.blocks import printable
 from fourfold.render.figures import marks
-from fourfold.render.figures.marks import COLOURS, INK, MOST_NAMED, MUTED, PAPER, RULE, SHADES
+from fourfold.render.figures.marks import (
+    COLOURS,
+    INK,
+    MOST_NAMED,
+    MUTED,
+    NAME_WIDTH,
+    PAPER,
+    RULE,
+    SHADES,
+)
+from fourfold.render.figures.scales import asinh_ticks
+from fourfold.render.labels import text_width
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,7 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.text import Text
 
 Key = dict[tuple[str, Any], Any]
-"""The legend's artists, by name and series: two long names may be cut to the same text."""
+"""The legend's artists, by name and series."""
 
 # Every series has its own, since a print may have no colour. Guides are thinner, and grey.
 _DASHES = (
@@ -37,7 +48,6 @@ _SMALLEST = 5
 """In points, the least size of text that journals accept."""
 _LETTER = 0.62
 """The width of a letter, as a share of the font's size."""
-NAME_WIDTH = 20
 
 
 def draw_on(plot: marks.Plot, ax: Any) -> None:
@@ -51,9 +61,8 @@ def draw_on(plot: marks.Plot, ax: Any) -> None:
     size = len(plot.panels)
     if len(given) == 1 < size:
         given[0].set_axis_off()
-        # Each panel is followed by a gap of half its height, for the words beneath it.
-        height = 1 / (1.5 * size - 0.5)
-        places = [(0, 1 - (1.5 * at + 1) * height, 1, height) for at in range(size)]
+        # Each panel is followed by a gap of half the mean height, for the words beneath it.
+        places = [(0, bottom, 1, height) for bottom, height in plot.spans(1 / (3 * size - 1))]
         given = list(map(given[0].inset_axes, places))
     if len(given) != size:
         raise InputError(
@@ -67,13 +76,15 @@ def draw_on(plot: marks.Plot, ax: Any) -> None:
 def draw(plot: marks.Plot, axes: Sequence["Axes"]) -> Key:
     """Draw each panel on its axis, and give what belongs in the legend."""
     key: Key = {}
+    short = plot.legend_names()
     for panel, ax in zip(plot.panels, axes, strict=True):
-        ax.set(xscale=panel.x.scale, yscale=panel.y.scale)
+        for axis, set_scale in ((panel.x, ax.set_xscale), (panel.y, ax.set_yscale)):
+            set_scale(axis.scale, **({"linear_width": axis.knee} if axis.scale == "asinh" else {}))
         for mark in panel.marks:
-            artist, name = _mark(mark, panel, ax), getattr(mark, "name", "")
+            artist, name = _mark(mark, panel, ax), short[printable(getattr(mark, "name", ""))]
             if artist is not None and mark.legend and name:
                 # In case the caller builds a legend of their own.
-                artist.set_label(printable(name).replace("$", r"\$"))
+                artist.set_label(name.replace("$", r"\$"))
                 # One entry explains the bands of all series.
                 place = None if isinstance(mark, marks.Band) else getattr(mark, "place", None)
                 key.setdefault((name, place), artist)
@@ -87,7 +98,7 @@ def legend(owner: Any, key: Key, **options: Any) -> "Legend":
     # Names go in afterwards, since Matplotlib would measure "$" as mathematics, and skip "_a".
     made = owner.legend(list(key.values()), ["-"] * len(key), handlelength=3, **options)
     for text, (name, _) in zip(made.get_texts(), key, strict=True):
-        text.set(text=printable(name), **_PLAIN)
+        text.set(text=name, **_PLAIN)
     return made
 
 
@@ -189,7 +200,7 @@ def _frame(panel: marks.Panel, ax: "Axes") -> None:
         limit = ax.set_xlim if side == "x" else ax.set_ylim
         _fit(drawn.set_label_text(""), axis.title, ax, side)
         if axis.names is not None:
-            _names(axis.names, side, ax)
+            _names(axis, side, ax)
             ends = (-0.5, max(len(axis.names), 1) - 0.5)
             limit(*(ends if side == "x" else ends[::-1]))
         elif axis.limits:
@@ -207,6 +218,9 @@ def _frame(panel: marks.Panel, ax: "Axes") -> None:
             # Matplotlib's own labels, such as 1 − 10⁻³, run into each other in a column's width.
             drawn.set_minor_locator(NullLocator())
             drawn.set_major_formatter("{x:g}")
+        if axis.scale == "asinh":
+            drawn.set_minor_locator(NullLocator())
+            drawn.set_ticks(*asinh_ticks(axis))
         if axis.percent:
             drawn.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     cells = any(isinstance(x, marks.Cells) and x.edges is None for x in panel.marks)
@@ -217,16 +231,18 @@ def _frame(panel: marks.Panel, ax: "Axes") -> None:
         spine.set_visible(not cells and name in ("left", "bottom"))
 
 
-def _names(names: Sequence[str], side: str, ax: "Axes") -> None:
+def _names(axis: marks.Axis, side: str, ax: "Axes") -> None:
     """Wrap or turn names to fit, and if there are very many, print only some."""
+    labels = axis.labels()
+    names = ["".join(lines) for lines in labels]
     drawn = ax.xaxis if side == "x" else ax.yaxis
     size = float(drawn.get_major_ticks(1)[0].label1.get_fontsize())
     room = _room(ax, side) / max(len(names), 1)
     every = int(np.ceil(1.15 * size / room)) if len(names) > MOST_NAMED else 1
     turned = side == "x" and max(map(text_width, names)) * _LETTER * size > room
-    shown = [printable(name) for name in names[::every]]
+    shown = names[::every]
     if room >= 2.3 * size and (turned or side == "y"):
-        shown = ["\n".join(textwrap.wrap(name, NAME_WIDTH)) for name in shown]
+        shown = ["\n".join(map(str.strip, lines)) for lines in labels[::every]]
     look: dict[str, Any] = {
         "size": min(size, max(room * every / 1.15, _SMALLEST)),
         "rotation": 90 * turned,

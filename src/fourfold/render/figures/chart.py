@@ -23,7 +23,9 @@ from fourfold.render.figures.marks import (
     SHADES,
     SKY,
 )
-from fourfold.render.figures.marks import shortened as shortened
+from fourfold.render.figures.scales import asinh_ticks
+from fourfold.render.labels import distinct, in_lines
+from fourfold.render.labels import shortened as shortened
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -45,6 +47,10 @@ IN_THE_DARK = {
 }
 _DASHES = ("solid", "solid", "dash", "dashdot", "dot", "longdash", "longdashdot")
 _LOGIT_TICKS = (1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999)
+# Scales that Plotly lacks. Their points are moved onto a linear axis.
+_MOVED = ("logit", "asinh")
+_LONGEST_NAME, _TOOLTIP_WIDTH = 200, 40
+_BETWEEN_PANELS = 64
 _AXIS = {
     "automargin": True,
     "gridcolor": RULE,
@@ -81,6 +87,8 @@ class Chart(NamedTuple):
     caption: str
     data: list[Spec]
     layout: Spec
+    width: int = 0
+    """The fewest pixels in which it can be read."""
 
     def figure(self) -> "Figure":
         """Give the chart as a figure that stands alone."""
@@ -109,11 +117,12 @@ def as_chart(plot: marks.Plot) -> Chart:
     layout: Spec = {"height": plot.height} if plot.height else {}
     if plot.one_tooltip:
         layout["hovermode"] = "x unified"
-    if (rows := len(plot.panels)) > 1:
-        layout["grid"] = {"rows": rows, "columns": 1, "pattern": "independent", "ygap": 0.32}
-    for at, panel in enumerate(plot.panels):
+    short = plot.legend_names()
+    for at, (panel, domain) in enumerate(zip(plot.panels, _domains(plot), strict=True)):
         x, y = (f"{side}{at + 1}" if at else side for side in "xy")
-        layout[f"xaxis{x[1:]}"], layout[f"yaxis{y[1:]}"] = _axes(panel)
+        across, up = _axes(panel)
+        layout[f"xaxis{x[1:]}"] = across | {"anchor": y}
+        layout[f"yaxis{y[1:]}"] = up | {"anchor": x, "domain": domain}
         for mark in panel.marks:
             if isinstance(mark, marks.Upright):
                 shape = _upright(mark, panel.x) | {"xref": x, "yref": f"{y} domain"}
@@ -122,29 +131,74 @@ def as_chart(plot: marks.Plot) -> Chart:
                 texts = [one | {"xref": x, "yref": y} for one in _texts(mark, panel)]
                 layout.setdefault("annotations", []).extend(texts)
             else:
-                data.append(_trace(mark, panel) | ({"xaxis": x, "yaxis": y} if at else {}))
-    return Chart(plot.title, plot.caption, data, layout)
+                trace = _named(_trace(mark, panel), printable(getattr(mark, "name", "")), short)
+                data.append(trace | ({"xaxis": x, "yaxis": y} if at else {}))
+    if whole := _whole_names(plot, short):
+        layout["meta"] = {"whole": whole}
+    return Chart(plot.title, plot.caption, data, layout, plot.width)
+
+
+def _domains(plot: marks.Plot) -> list[list[float]]:
+    """Divide the height among the panels, with room beneath each for its axis."""
+    gap = min(_BETWEEN_PANELS / ((plot.height or 340) - 70), 0.9 / len(plot.panels))
+    return np.cumsum(plot.spans(gap), axis=1).clip(0, 1).round(4).tolist()
+
+
+def _whole_names(plot: marks.Plot, short: dict[str, str]) -> list[tuple[str, str]]:
+    """Pair each shortened name with the whole, which the page shows under the pointer."""
+    pairs = {text: name for name, text in short.items()}
+    for axis in (axis for panel in plot.panels for axis in (panel.x, panel.y) if axis.names):
+        each = list(zip(map("".join, axis.labels()), axis.names or (), strict=True))
+        pairs |= each[:: _every(axis)]
+    cut = {text: name for text, name in pairs.items() if text != name}
+    return list(zip(cut, distinct(list(cut.values()), _LONGEST_NAME), strict=True))
+
+
+def _named(trace: Spec, name: str, short: dict[str, str]) -> Spec:
+    """Shorten a trace's name for the legend, and keep it whole in the tooltip."""
+    if short[name] == name:
+        return trace
+    if (hover := trace.get("hovertemplate")) and "<extra>" not in hover:
+        trace["hovertemplate"] = f"{hover}<extra>{_in_tooltip(name)}</extra>"
+    return trace | {"name": as_typed(short[name])}
+
+
+def _in_tooltip(text: str) -> str:
+    lines = (in_lines(shortened(x, _LONGEST_NAME), _TOOLTIP_WIDTH) for x in text.split("\n"))
+    return "<br>".join(as_typed(line) for part in lines for line in part)
 
 
 def _axes(panel: marks.Panel) -> tuple[Spec, Spec]:
-    across, up = _axis(panel.x), _axis(panel.y)
+    grid = any(isinstance(mark, marks.Cells) for mark in panel.marks)
+    across, up = _axis(panel.x, grid), _axis(panel.y, grid)
+    if (names := panel.x.names) is not None:
+        # Slanted names would run into each other, and off the edge.
+        across |= {"range": [-0.5, len(names) - 0.5], "autotickangles": [0, -90]}
     if (names := panel.y.names) is not None:
-        if panel.x.names is None:
-            up |= {"range": [len(names) - 0.4, -0.6], "showgrid": True}
-        else:
-            up["autorange"] = "reversed"
+        margin = 0 if grid else 0.1
+        up["range"] = [len(names) - 0.5 + margin, -0.5 - margin]
     return across, up
 
 
-def _axis(axis: marks.Axis) -> Spec:
+def _every(axis: marks.Axis) -> int:
+    """Give the step between the names that an axis prints."""
+    size = len(axis.names or ())
+    return 1 if size <= MOST_NAMED else -(-size // 12)
+
+
+def _axis(axis: marks.Axis, grid: bool) -> Spec:
     spec: Spec = {"title": {"text": as_typed(axis.title)}}
-    if axis.names is not None and len(axis.names) > MOST_NAMED:
-        spec |= {"type": "category", "nticks": 12, "showgrid": False, "autotickangles": [0, -90]}
-    elif axis.names is not None:
-        # At 0, 1, 2..., so that Plotly never takes names for numbers or dates.
-        spec |= {"tickvals": list(range(len(axis.names))), "ticktext": [*map(as_typed, axis.names)]}
-        # Plotly would hide a slanted last name before it made room for it.
-        spec |= {"ticklabeloverflow": "allow", "showgrid": False}
+    if axis.names is not None:
+        # At 0, 1, 2..., so that Plotly never takes names for numbers or dates. In a grid they
+        # stand a little aside, or a cell's tooltip would give them in place of the whole names.
+        places = np.arange(0, len(axis.names), _every(axis)) + grid * len(axis.names) / 5000
+        texts = ["<br>".join(map(as_typed, lines)) for lines in axis.labels()[:: _every(axis)]]
+        spec |= {"tickvals": places.tolist(), "ticktext": texts, "showgrid": not grid}
+        # Plotly would hide a turned last name before it made room for it.
+        spec |= {"ticklabeloverflow": "allow"} | ({"type": "category"} if grid else {})
+    if axis.scale == "asinh":
+        values, labels = asinh_ticks(axis)
+        spec |= {"tickvals": _placed(values, axis), "ticktext": labels}
     if axis.scale == "log":
         spec["type"] = "log"
     if axis.scale == "logit":
@@ -155,13 +209,17 @@ def _axis(axis: marks.Axis) -> Spec:
         "dtick": axis.step,
         "rangemode": axis.from_zero and "tozero",
         "tickformat": axis.percent and ".0%",
+        "exponentformat": axis.large and "B",
+        "minexponent": axis.large and 3,
         "hoverformat": axis.exact and ".10~g",
     }
     return spec | {key: value for key, value in optional.items() if value}
 
 
 def _placed(values: Any, axis: marks.Axis) -> Any:
-    """Plotly has no logit scale, so such an axis is a linear one of log odds."""
+    """Give places on an axis, which for a scale that Plotly lacks are not the values."""
+    if axis.scale == "asinh":
+        return np.arcsinh(np.array(values, np.float64) / axis.knee)
     if axis.scale != "logit":
         return values
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -179,13 +237,13 @@ def _trace(mark: marks.Mark, panel: marks.Panel) -> Spec:
     if mark.hover:
         trace["hovertemplate" if "%{" in mark.hover else "hoverinfo"] = mark.hover
     if mark.notes is not None:
-        trace["text"] = ["<br>".join(map(as_typed, note.split("\n"))) for note in mark.notes]
+        trace["text"] = list(map(_in_tooltip, mark.notes))
     if mark.counts is not None:
         trace["customdata"] = mark.counts
     if mark.live:
         trace["meta"] = dict(mark.live)
-    if "logit" in (panel.x.scale, panel.y.scale) and "x" in trace:
-        trace |= _in_log_odds(trace, panel)
+    if (panel.x.scale in _MOVED or panel.y.scale in _MOVED) and "x" in trace:
+        trace |= _moved(trace, panel)
     if isinstance(mark, marks.Line | marks.Points) and (ends := mark.intervals):
         value, axis = trace[ends.along], getattr(panel, ends.along)
         with np.errstate(invalid="ignore"):
@@ -197,9 +255,11 @@ def _trace(mark: marks.Mark, panel: marks.Panel) -> Spec:
     return trace
 
 
-def _in_log_odds(trace: Spec, panel: marks.Panel) -> Spec:
+def _moved(trace: Spec, panel: marks.Panel) -> Spec:
     """Move a trace's points, and have its tooltip still give their values."""
     moved = {"x": _placed(trace["x"], panel.x), "y": _placed(trace["y"], panel.y)}
+    if trace["type"] == "heatmap" and "%{x" not in trace.get("hovertemplate", ""):
+        return moved
     if trace["type"] == "heatmap" or not (hover := trace.get("hovertemplate")):
         return moved | {"hoverinfo": "skip", "hovertemplate": ""}
     keys = [key for key in ("customdata", "x", "y") if key in trace]
@@ -252,14 +312,16 @@ def _cells(mark: marks.Cells, panel: marks.Panel) -> Spec:
     trace |= {"colorscale": list(map(list, SHADES)), "hoverongaps": False, "showscale": mark.key}
     if mark.key:
         trace["colorbar"] = {"thickness": 8, "outlinewidth": 0, "tickformat": ".0%", "len": 0.6}
+        trace["colorbar"] |= {"orientation": "h", "y": 1, "yanchor": "bottom", "nticks": 3}
     elif mark.edges is None:
         trace |= {"xgap": 2, "ygap": 2}
     if mark.edges is not None:
         trace["x"], trace["y"] = mark.edges
     for side, names in (("x", panel.x.names), ("y", panel.y.names)):
-        if names and len(names) > MOST_NAMED:
-            # Names are too many to print, so they go by category, which the tooltip can show.
-            trace[side] = [as_typed(x) + " " * names[:at].count(x) for at, x in enumerate(names)]
+        if names:
+            # They go by category, which the tooltip can show.
+            whole = list(map(_in_tooltip, distinct(names, _LONGEST_NAME)))
+            trace[side] = [x + " " * whole[:at].count(x) for at, x in enumerate(whole)]
     return trace
 
 

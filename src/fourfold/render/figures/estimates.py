@@ -65,8 +65,9 @@ def _in_rows(
     title: str, caption: str, names: Sequence[Any], data: list[Mark], across: Axis
 ) -> Plot:
     shown = [label(name) for name in names[:_MOST_ROWS]]
-    height = max(110 + 24 * len(shown), 200)
-    return Plot(title, caption, [Panel(data, across, Axis(names=shown))], height)
+    up = Axis(names=shown)
+    height = max(110 + (up.label_size()[1] + 6) * len(shown), 200)
+    return Plot(title, caption, [Panel(data, across, up)], height)
 
 
 def _with_ends(table: Table, name: str) -> list[Any]:

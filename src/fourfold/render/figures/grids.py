@@ -1,5 +1,7 @@
 """Figures of counts in a grid: confusion matrices and residuals."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +10,11 @@ from fourfold.inputs.containers import Array
 from fourfold.render.blocks import cell
 from fourfold.render.figures.marks import (
     INK,
+    LETTER,
     MOST_NAMED,
     MUTED,
     PAPER,
+    WIDEST,
     Axis,
     Bars,
     Cells,
@@ -23,10 +27,12 @@ from fourfold.render.figures.marks import (
     Upright,
     label,
 )
+from fourfold.render.figures.scales import with_suffix
 from fourfold.render.phrases import binary_names, of_the_reference
 from fourfold.result import Drawn, Result, Table
 
 _MOST_CLASSES, _MOST_NUMBERED = 100, 12
+_LONGEST_HEAD = 12
 
 
 def confusion(result: Result, drawn: Drawn) -> Plot | None:
@@ -51,15 +57,39 @@ def confusion(result: Result, drawn: Drawn) -> Plot | None:
         caption += f" Shown: the {len(down)} of {len(labels):,} with the most mistakes."
     caption += of_the_reference(result)
     shares = counts / np.where(totals > 0, totals, 1)
+    x, y = grid_axes(across, down, *titles)
+    hover = "%{y}<br>%{x}: " if result.task == "multilabel" else "True %{y}<br>Predicted %{x}<br>"
+    hover += "%{customdata:,} rows, %{z:.1%} of the true class<extra></extra>"
     numbered = len(across) <= _MOST_NUMBERED
-    hover = "%{customdata:,} rows, %{z:.1%} of the true class<extra></extra>"
-    if len(down) > MOST_NAMED:
-        hover = "True %{y}, predicted %{x}<br>" + hover
     cells = Cells(shares.round(3), key=not numbered, hover=hover, counts=_rounded(counts))
-    data = [cells, _numbers(counts, shares)] if numbered else [cells]
-    panel = Panel(data, Axis(titles[0], names=across), Axis(titles[1], names=down))
-    height = int(np.clip(140 + 34 * len(down), 320, 560))
-    return Plot("Confusion matrix", caption, [panel], height)
+    numbers = [_numbers(counts, shares, cell)] if numbered else []
+    if grid_size(x, y, *numbers)[0] > WIDEST and numbered:
+        numbers = [_numbers(counts, shares, with_suffix)]
+        caption += " Large counts are rounded."
+    width, height = grid_size(x, y, *numbers)
+    return Plot("Confusion matrix", caption, [Panel([cells, *numbers], x, y)], height, width=width)
+
+
+def grid_axes(across: list[str], down: list[str], *titles: str) -> tuple[Axis, Axis]:
+    """Give a grid its axes. Where columns repeat rows of long names, numbers stand for them."""
+    lines = 2 if len(down) <= _MOST_NUMBERED else 1
+    x, y = (Axis(a, names=b, lines=lines) for a, b in zip(titles, (across, down), strict=True))
+    if across == down and len(down) > 2 and x.label_size()[0] > _LONGEST_HEAD * LETTER:
+        return replace(x, numbers="only"), replace(y, numbers="before")
+    return x, y
+
+
+def grid_size(x: Axis, y: Axis, numbers: Text | None = None) -> tuple[int, int]:
+    """Give the least width and the height at which a grid's names and numbers stay apart."""
+    (long, thick), (left, high) = x.label_size(), y.label_size()
+    columns, rows = len(x.names or ()), len(y.names or ())
+    column = min(thick - 1, long + 4)
+    if numbers:
+        longest = max(len(text) - text.count(",") / 2 for text in numbers.texts)
+        column = max(column, round(0.64 * numbers.size * longest) + 4)
+    across = column * (columns if columns <= MOST_NAMED else 12)
+    down = max(int(np.clip(34 * rows, 200, 420)), (high + 2) * min(rows, MOST_NAMED))
+    return left + across + 20 + 20 * bool(y.title), down + long + 90
 
 
 def _matrix(table: Table, labels: list[Any]) -> tuple[Array, Array, Array]:
@@ -84,10 +114,10 @@ def _rounded(counts: Array) -> Any:
     return [[float(f"{count:.4g}") for count in row] for row in counts.tolist()]
 
 
-def _numbers(counts: Array, shares: Array) -> Text:
+def _numbers(counts: Array, shares: Array, show: Callable[[Any], str]) -> Text:
     y, x = np.indices(counts.shape).reshape(2, -1).tolist()
     colours = [PAPER if share > 0.62 else INK if share else MUTED for share in shares.flat]
-    return Text(x, y, list(map(cell, counts.flat)), colours, 13 if counts.shape[1] <= 6 else 10)
+    return Text(x, y, list(map(show, counts.flat)), colours, 13 if counts.shape[1] <= 6 else 10)
 
 
 def residuals(result: Result, drawn: Drawn) -> Plot | None:

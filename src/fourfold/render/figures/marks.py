@@ -1,6 +1,7 @@
 """What a figure is described with: marks on the axes of one or more panels.
 
 A description knows no plotting library, and its text is plain: each back end escapes it.
+Names are whole, too: a back end shortens those of an axis or a legend together.
 """
 
 from collections.abc import Mapping, Sequence
@@ -8,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, NamedTuple
 
 from fourfold.render.blocks import printable
+from fourfold.render.labels import distinct, in_lines, text_width
 from fourfold.render.phrases import class_name
 
 INK, MUTED, RULE, PAPER = "#1c2430", "#5d6877", "#e6e9ed", "#ffffff"
@@ -25,7 +27,11 @@ COLOURS = (BLUE, ORANGE, GREEN, PINK, AMBER, SKY, MUTED)
 SHADES = ((0, FAINT), (0.2, MIDDLE), (1, DEEP))
 MOST_NAMED = 25
 """An axis with more names than this prints only some of them."""
-_LONGEST_LABEL = 32
+LONGEST_IN_LEGEND, NAME_WIDTH = 30, 20
+WIDEST = 660
+"""The pixels that a figure has across a sheet of A4."""
+LETTER = 7
+"""About how many pixels a letter takes on an axis."""
 
 Symbol = Literal["circle", "square", "diamond", "tick"]
 
@@ -37,13 +43,41 @@ class Axis:
     title: str = ""
     _: KW_ONLY
     limits: tuple[float, float] | None = None
-    scale: Literal["linear", "log", "logit"] = "linear"
+    scale: Literal["linear", "log", "logit", "asinh"] = "linear"
+    knee: float = 1.0
+    """An "asinh" axis is linear within this of 0, and logarithmic beyond. It needs `limits`."""
     from_zero: bool = False
     step: float | None = None
     percent: bool = False
+    large: bool = False
+    """Whether its numbers read better as thousands, millions and billions."""
     names: Sequence[str] | None = None
     exact: bool = False
     """Whether tooltips give positions in full, as a threshold needs."""
+    lines: int = 2
+    """How many lines a long name may take."""
+    numbers: Literal["before", "only"] | None = None
+    """Whether to print the names' numbers from 1, which can then stand for them on another axis."""
+
+    def labels(self) -> list[list[str]]:
+        """Give the lines of each name, as it is printed."""
+        names = list(map(printable, self.names or ()))
+        numbers = [f"({at + 1})" for at in range(len(names))]
+        if self.numbers == "only":
+            return [[number[1:-1]] for number in numbers]
+        width = NAME_WIDTH + 4 * (self.lines == 1)
+        # A little is left over, so that lines can end between words.
+        most = self.lines * (width - 3) + 3 - (len(numbers[-1]) + 1 if self.numbers else 0)
+        names = distinct(names, most)
+        if self.numbers:
+            names = list(map(" ".join, zip(numbers, names, strict=True)))
+        return [in_lines(name, width) for name in names]
+
+    def label_size(self) -> tuple[int, int]:
+        """Give the pixels that a name may take along its lines, and across them."""
+        labels = self.labels() or [[""]]
+        longest = max(text_width(line) for lines in labels for line in lines)
+        return LETTER * longest, 16 * max(map(len, labels))
 
 
 class Intervals(NamedTuple):
@@ -177,6 +211,24 @@ class Plot(NamedTuple):
     """In pixels of a screen."""
     one_tooltip: bool = False
     """Whether one tooltip gives every series at the pointer's x."""
+    width: int = 0
+    """The fewest pixels in which it can be read."""
+
+    def legend_names(self) -> dict[str, str]:
+        """Give the short form of each mark's name."""
+        names = [printable(getattr(x, "name", "")) for panel in self.panels for x in panel.marks]
+        return dict(zip(names, distinct(names, LONGEST_IN_LEGEND), strict=True))
+
+    def spans(self, gap: float) -> list[tuple[float, float]]:
+        """Give each panel's bottom and height, as shares of the figure's, with a gap between."""
+        heights = [share * (1 - (len(self.panels) - 1) * gap) for share in self.shares()]
+        bottoms = (1 - sum(heights[: at + 1]) - at * gap for at in range(len(heights)))
+        return list(zip(bottoms, heights, strict=True))
+
+    def shares(self) -> list[float]:
+        """Give each panel's share of the height."""
+        rows = [len(panel.y.names or ()) or 6 for panel in self.panels]
+        return [size / sum(rows) for size in rows]
 
 
 def share_axis(title: str) -> Axis:
@@ -184,11 +236,6 @@ def share_axis(title: str) -> Axis:
     return Axis(title, limits=(-0.025, 1.025), step=0.2)
 
 
-def shortened(text: str, most: int) -> str:
-    """Cut the middle out of a long label, since labels often differ only at the end."""
-    return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
-
-
 def label(value: Any) -> str:
     """Give a user's label for an axis or a legend."""
-    return printable(shortened(class_name(value), _LONGEST_LABEL))
+    return printable(class_name(value))

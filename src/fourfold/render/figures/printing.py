@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from fourfold.errors import InputError
 from fourfold.files.paths import shown
 from fourfold.render.blocks import printable
-from fourfold.render.figures.axes import NAME_WIDTH, draw, legend
-from fourfold.render.figures.marks import MOST_NAMED, Plot
+from fourfold.render.figures.axes import draw, legend
+from fourfold.render.figures.marks import MOST_NAMED, NAME_WIDTH, Plot
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

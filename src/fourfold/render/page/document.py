@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.resources import files
 from math import floor, log10
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 
 from fourfold.render.blocks import printable
-from fourfold.render.figures.chart import shortened
+from fourfold.render.labels import distinct, shortened
 from fourfold.strict import strict
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ Page = Callable[[BinaryIO], None]
 
 _LIBRARY, _PART = b"<!-- plotly.js -->", 1 << 18
 _DIGITS = 6
-_LONGEST_CELL = 120
+_LONGEST_CELL, _LONGEST_TOOLTIP = 120, 300
 
 
 @cache
@@ -44,7 +44,15 @@ def _environment() -> "Environment":
     environment.globals["version"] = version("fourfold")
     environment.filters["data"] = lambda value: Markup(_script_data(value))
     environment.filters["short"] = lambda text: shortened(printable(str(text)), _LONGEST_CELL)
+    environment.filters["labels"] = _labels
     return environment
+
+
+def _labels(names: Iterable[Any], most: int = _LONGEST_CELL) -> list[tuple[str, str]]:
+    """Give each name's short form and, if that is not all of it, its tooltip."""
+    whole = [printable(str(name)) for name in names]
+    pairs = zip(distinct(whole, most), distinct(whole, _LONGEST_TOOLTIP), strict=True)
+    return [(text, "" if text == tooltip else tooltip) for text, tooltip in pairs]
 
 
 def _legible(value: Any) -> Any:
