@@ -220,7 +220,8 @@ def test_a_missing_score_counts_only_where_the_truth_does(metrics, axis, place):
 @pytest.mark.parametrize("interpreted", [0, 10**9])
 def test_ties_and_infinities_go_to_the_first_highest_class(interpreted):
     rng = np.random.default_rng(0)
-    scores = rng.choice([-np.inf, -1, 0, 0, np.inf], (2, 3, 2500))
+    scores = rng.choice([-np.inf, -1, 0, 0, np.inf], (2, 7, 1100))
+    scores[:, 6] = np.maximum(scores[:, 6], -1)
     with short_run(elements=interpreted):
         assert ff.evaluate(scores.argmax(1), y_score=scores, metrics=["accuracy"])["accuracy"] == 1
 

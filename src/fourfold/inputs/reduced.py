@@ -23,6 +23,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fourfold.inputs.class_scores import ClassScores
 from fourfold.inputs.columns import Column
 from fourfold.inputs.containers import Array
 from fourfold.inputs.profile import ScoreProfile
@@ -31,10 +32,10 @@ from fourfold.kernels.classes import (
     MISSING,
     NOT_ONE,
     OUTSIDE_UNIT,
-    below_the_top,
     flag_probabilities,
     rank_rows,
-    sum_others,
+    sum_masses,
+    sum_squares,
 )
 from fourfold.kernels.threads import blocks, chunks, in_parallel
 
@@ -45,8 +46,8 @@ AT_ONCE = 1 << 22
 """So many scores are reduced at once where that takes a copy of them."""
 RANKS = ("top", "higher", "tied", "flags")
 OF_PROBABILITIES = frozenset(("own", "confidence", "rivals"))
-# With and without exponentials: so many scores stay in the cache, and so many are worth a thread.
-_CACHED, _SHARED = {True: 1 << 16, False: 1 << 18}, {True: 1 << 16, False: 1 << 19}
+# So many scores stay in the cache; and with and without exponentials, so many are worth a thread.
+_CACHED, _SHARED = 1 << 19, {True: 1 << 18, False: 1 << 19}
 
 
 def reading(*fields: str) -> Callable[[_Term], _Term]:
@@ -60,8 +61,11 @@ def reading(*fields: str) -> Callable[[_Term], _Term]:
 
 
 @dataclass(slots=True)
-class ReducedColumn(Column):
-    """Scores that were reduced as they arrived, with their `flags`."""
+class ReducedColumn(ClassScores):
+    """Scores that were reduced as they arrived, with their `flags`.
+
+    Of masks or sequences for which `only_the_top` holds, the values are those of `top_class`.
+    """
 
     classes: tuple[Any, ...] = ()
     """The class that each of the columns was taken to score."""
@@ -72,7 +76,7 @@ class ReducedColumn(Column):
     def of(
         cls, values: Array, name: str, classes: tuple[Any, ...], axis: int = 1
     ) -> "ReducedColumn":
-        """Make the column, in which a row that had NaN is missing."""
+        """Make the column, in which a row without a usable score is missing."""
         found = cls(values, name, classes=classes, axis=axis)
         if values.ndim == 1 and found.flags & MISSING:
             found.missing = values["flags"] & MISSING > 0
@@ -123,14 +127,14 @@ def layout(fields: Fields, precision: np.dtype[Any], logits: bool) -> np.dtype[A
 def reduce_scores(scores: Array, column: Array, fields: Fields, logits: bool) -> Array:
     """Reduce a matrix, given the `column` of each row's true class.
 
-    It is read from memory once, and only a block that fits the cache is ever widened.
+    It is read from memory once, and only a row or a few are ever widened.
     """
     precision = np.promote_types(scores.dtype, np.float32)
     out = np.empty(len(scores), layout(fields, precision, logits))
     width, summed = scores.shape[1], not fields.isdisjoint(OF_PROBABILITIES)
 
     def fill(span: slice) -> None:
-        for part in chunks(span, max(_CACHED[summed] // width, 1)):
+        for part in chunks(span, max(_CACHED // width, 1)):
             block = np.ascontiguousarray(scores[part], precision)
             own = column[part].astype(np.int32)
             store(_row_sums(block, own, fields, logits), logits, out[part])
@@ -167,31 +171,35 @@ def _row_sums(scores: Array, column: Array, fields: Fields, logits: bool) -> dic
         flag_probabilities(scores, rounding_slack(scores.shape[1]), found["flags"])
     if fields.isdisjoint(OF_PROBABILITIES):
         return found
-    starts, masses = np.arange(0, scores.size, scores.shape[1]), scores
+    starts, top = np.arange(0, scores.size, scores.shape[1]), found["top"]
+    found["own"], found["greatest"] = scores.take(starts + column), scores.take(starts + top)
     if logits:
-        below_the_top(scores, found["top"], masses := np.empty(scores.shape))
-    found["own"] = masses.take(starts + column)
-    if logits:
-        np.exp(masses, out=masses)
-        sum_others(masses, found["top"], False, found.setdefault("others", np.empty(len(scores))))
-    else:
-        found["confidence"] = scores.take(starts + found["top"])
+        sum_masses(scores, top, top, 1.0, found.setdefault("others", np.empty(len(scores))))
     if "rivals" in fields:
-        sum_others(masses, column, True, found.setdefault("rivals", np.empty(len(scores))))
+        found["rivals"] = rivals = np.empty(len(scores))
+        if logits:
+            sum_masses(scores, top, column, 2.0, rivals)
+        else:
+            sum_squares(scores, column, rivals)
     return found
 
 
 def store(found: dict[str, Array], logits: bool, out: Array) -> None:
     """Fill reduced scores from the sums along their rows.
 
-    Logits come less their row's greatest and before the softmax's division: `own` as it is,
-    `others` as the sum of the exponentials of all but the top, and `rivals` as their squares.
+    `own` and `greatest` are scores as they came. For logits, a class's mass is the exponential of
+    its logit less the greatest: `others` adds all masses but the top's, and `rivals` their squares.
     """
-    if logits and "others" in found:
+    if not logits and "greatest" in found:
+        found["confidence"] = found["greatest"]
+    elif "others" in found:
         others = found["others"].astype(np.float64, copy=False)
-        # Through log1p, so that a nearly certain row keeps the digits of its small loss.
-        found["own"] = found["own"] - np.log1p(others)
         found["confidence"] = 1 / (1 + others)
+        if (own := found.get("own")) is not None:
+            below, greatest = np.zeros(own.shape), found["greatest"]
+            np.subtract(own, greatest, out=below, where=own != greatest, dtype=np.float64)
+            # Through log1p, so that a nearly certain row keeps the digits of its small loss.
+            found["own"] = below - np.log1p(others)
         if "rivals" in found:
             found["rivals"] = found["rivals"] * found["confidence"] ** 2
     for name in out.dtype.names or ():

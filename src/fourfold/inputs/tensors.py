@@ -14,6 +14,7 @@ import numpy as np
 from fourfold.errors import InputError, option
 from fourfold.inputs.axes import Layout
 from fourfold.inputs.chunk import Chunk
+from fourfold.inputs.class_scores import ClassScores
 from fourfold.inputs.columns import Column, missing_rows, non_negative, numbers
 from fourfold.inputs.containers import Array
 from fourfold.inputs.given import Columns
@@ -23,7 +24,6 @@ from fourfold.inputs.labels import Coded, encode, is_whole
 from fourfold.inputs.profile import Shape
 from fourfold.inputs.reduced import ReducedColumn
 from fourfold.inputs.settings import FOR_BINARY, Settings
-from fourfold.kernels.classes import MISSING
 from fourfold.kernels.planes import count_in_rows, top_class
 
 _MOST_CELLS = 1 << 21
@@ -73,7 +73,8 @@ def flattened(given: Columns, layout: Layout, settings: Settings) -> Flat:
     widths = set(map(_width, given.scores, score_axes))
     width = widths.pop() if len(widths) == 1 else 1
     classes = (settings.labels or tuple(range(width))) if width > 2 else ()
-    reduced = len(classes) == width and layout.axes[0] is None and _only_the_top(given, settings)
+    bare = layout.axes[0] is None and not given.predictions
+    reduced = len(classes) == width and bare and only_the_top(settings)
     sides = [
         _highest(source, axis, shape, classes)
         if reduced and at and axis is not None
@@ -115,10 +116,10 @@ def _width(scores: Column, axis: int | None) -> int:
     return 1 if axis is None else scores.values.shape[axis]
 
 
-def _only_the_top(given: Columns, settings: Settings) -> bool:
+def only_the_top(settings: Settings) -> bool:
     """Tell whether the report reads nothing of the scores but which is highest."""
     binary = settings.task == "binary" or settings.given(FOR_BINARY)
-    return settings.counts_only and not (given.predictions or binary or settings.get("bins"))
+    return settings.counts_only and not (binary or settings.get("bins"))
 
 
 def _check_qualifiers(given: Columns, shape: tuple[int, ...], settings: Settings) -> None:
@@ -187,13 +188,10 @@ def _by_entry(source: Column, axis: int | None, shape: tuple[int, ...]) -> Colum
 
 def _highest(source: Column, axis: int, shape: tuple[int, ...], classes: tuple[Any, ...]) -> Column:
     """Give the class of each entry's highest score."""
-    if isinstance(source, ReducedColumn):
-        top = np.where(source.values["flags"] & MISSING, len(classes), source.values["top"])
-        found = _by_entry(Column(top, source.name), None, shape)
-    else:
-        found = _by_entry(replace(source, values=top_class(numbers(source), axis)), None, shape)
+    top = source.values if isinstance(source, ReducedColumn) else top_class(numbers(source), axis)
+    found = _by_entry(Column(top, source.name, locate=source.locate), None, shape)
     if found.values.max() == len(classes):
-        found.missing = found.values == len(classes)
+        found = ClassScores.like(found, found.values == len(classes))
     found.categories = [*classes, classes[0]] if found.missing is not None else list(classes)
     return found
 

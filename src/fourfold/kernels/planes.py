@@ -1,20 +1,24 @@
 """Loops over tensors of scores and labels, which leave them in the layout that they came in."""
 
 from math import prod
+from typing import Any
 
 import numpy as np
 
 from fourfold.kernels import Array
-from fourfold.kernels.compiler import kernel
+from fourfold.kernels.compiler import kernel, step
 from fourfold.kernels.threads import blocks, in_parallel, spans
 
-# A block's running maximum stays in the first-level cache while the planes stream past it.
-_BLOCK = 2048
+# A block's running maximum stays in the second-level cache while the planes stream past it.
+_BLOCK = 1 << 14
 _TASK = 1 << 20
 
 
 def top_class(scores: Array, axis: int) -> Array:
-    """Give the first place of the greatest score along an axis, flat; the axis's size for NaN."""
+    """Give the first place of the greatest score along an axis, flat.
+
+    An entry that has NaN, or nothing but −inf, gets the axis's size.
+    """
     classes, last = scores.shape[axis], np.moveaxis(scores, axis, -1)
     out = np.empty(scores.size // classes, np.uint8 if classes < 256 else np.int32)
     if last.flags.c_contiguous:
@@ -33,7 +37,7 @@ def _top_of_rows(rows: Array, out: Array) -> None:
     def fill(part: slice) -> None:
         # NumPy takes NaN for the greatest value.
         best = rows[part].argmax(axis=1)
-        best[np.isnan(rows[part][np.arange(best.size), best])] = rows.shape[1]
+        best[~(rows[part][np.arange(best.size), best] > -np.inf)] = rows.shape[1]
         out[part] = best
 
     in_parallel(fill, blocks(len(rows), max(_TASK // rows.shape[1], 1)))
@@ -47,6 +51,13 @@ def _top_of_stacks(stacks: Array, out: Array) -> None:
     in_parallel(fill, blocks(out.size, max(_TASK // stacks.shape[1], _BLOCK)))
 
 
+@step
+def _leader(old: tuple[Any, Any], value: Any, place: int) -> tuple[Any, Any]:
+    # NaN takes the lead and keeps it, so one test at the end finds it.
+    leads = (value > old[0]) | (value != value)
+    return (value if leads else old[0]), (np.int32(place) if leads else old[1])
+
+
 @kernel
 def _running_maximum(
     stacks: Array, start: int, stop: int, top: Array, best: Array, out: Array
@@ -58,17 +69,19 @@ def _running_maximum(
         size = min(top.size, entries - first, stop - start)
         for i in range(size):
             top[i], best[i] = -np.inf, 0
-        for c in range(classes):
-            plane, code = stacks[stack, c, first : first + size], np.int32(c)
+        planes, last = stacks[stack], classes - 1
+        # Four planes at a time keep more reads in flight. To meet the last one again does no harm.
+        for a in range(0, classes, 4):
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            one, two = planes[a, first : first + size], planes[b, first : first + size]
+            three, four = planes[c, first : first + size], planes[d, first : first + size]
             for i in range(size):
-                value, old, place = plane[i], top[i], best[i]
-                # NaN takes the lead and keeps it, so one test at the end finds it.
-                leads = (value > old) | (value != value)
-                top[i] = value if leads else old
-                best[i] = code if leads else place
+                leader = _leader((top[i], best[i]), one[i], a)
+                leader = _leader(_leader(leader, two[i], b), three[i], c)
+                top[i], best[i] = _leader(leader, four[i], d)
         own = out[start : start + size]
         for i in range(size):
-            own[i] = best[i] if top[i] == top[i] else classes
+            own[i] = best[i] if top[i] > -np.inf else classes
         start += size
 
 

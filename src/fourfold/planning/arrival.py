@@ -5,19 +5,22 @@ from functools import cached_property
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from fourfold.catalog import Metric, find
 from fourfold.catalog.definition import is_built_in
 from fourfold.errors import InputError, option
 from fourfold.inputs.axes import layout_of
 from fourfold.inputs.columns import Column, column, extremes, missing_rows
 from fourfold.inputs.containers import Array, library_of
-from fourfold.inputs.devices import device_namespace, reduce_on_device
+from fourfold.inputs.devices import device_namespace, reduce_on_device, top_on_device
 from fourfold.inputs.given import Columns
 from fourfold.inputs.ignoring import is_ignored
 from fourfold.inputs.labels import encode
 from fourfold.inputs.profile import DataProfile
 from fourfold.inputs.reduced import OF_PROBABILITIES, Fields, ReducedColumn, reduce_tensor, shaped
 from fourfold.inputs.settings import Settings
+from fourfold.inputs.tensors import only_the_top
 from fourfold.summaries.confusion import Confusion
 
 
@@ -84,24 +87,28 @@ class Reducer:
 
     def __call__(self, y_true: Any, y_score: Any, axis: int) -> Any:
         """Reduce the scores, or give them as they are if only the usual reading can judge them."""
-        shape, logits = tuple(y_score.shape), self.settings.logits
-        entries = shape[:axis] + shape[axis + 1 :]
+        shape, logits, name = tuple(y_score.shape), self.settings.logits, option("y_score")
+        entries, xp = shape[:axis] + shape[axis + 1 :], device_namespace(y_score)
+        if shape[axis] != len(self.classes):
+            return y_score
+        if xp and len(shape) > 2 and only_the_top(self.settings):
+            return ReducedColumn.of(top_on_device(xp, y_score, axis), name, self.classes, axis)
         try:
             truth = column(y_true, option("y_true"), any_rank=True)
         except InputError:
             return y_score
         fits = len(truth.values) == shape[0] and truth.values.size == prod(entries)
-        if not fits or shape[axis] != len(self.classes) or (own := self._columns(truth)) is None:
+        if not fits or (own := self._columns(truth)) is None:
             return y_score
         own = own.reshape(entries)
-        if xp := device_namespace(y_score):
+        if xp:
             values = reduce_on_device(xp, y_score, own, self.fields, logits, axis)
         else:
-            scores = column(y_score, option("y_score"), any_rank=True)
+            scores = column(y_score, name, any_rank=True)
             if scores.values.dtype.kind != "f" or scores.missing is not None or scores.headers:
                 return y_score
             values = reduce_tensor(scores.values, own, self.fields, logits, axis)
-        return ReducedColumn.of(values, option("y_score"), self.classes, axis)
+        return ReducedColumn.of(values, name, self.classes, axis)
 
     def _columns(self, truth: Column) -> Array | None:
         """Give the column of each entry's true class, if all that are not ignored have one."""
@@ -109,9 +116,11 @@ class Reducer:
         if missing_rows(truth) is not None:
             return None
         if self._numbered and truth.categories is None and values.dtype.kind in "iu":
-            low, high = extremes(values)
+            ignored = self.settings.ignore_label
+            scored = np.where(values == ignored, 0, values) if isinstance(ignored, int) else values
+            low, high = extremes(scored)
             if low >= 0 and high < len(self.classes):
-                return values
+                return scored
         coded = encode(replace(truth, values=values))
         codes: dict[Any, Any] = {
             label: self._codes.get(label, 0 if is_ignored(label, self.settings) else None)

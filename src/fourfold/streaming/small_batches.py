@@ -57,6 +57,8 @@ class _Numbers(NamedTuple):
         low, high = extremes(values)
         if not self.low <= low <= high <= self.high or (self.whole and not is_whole(values)):
             return None
+        if low == -inf and self.width and values.max(axis=1).min() == -inf:
+            return None
         if self.sum_to_one and gap_from_one(values) > rounding_slack(values.shape[1]):
             return None
         return values.copy()

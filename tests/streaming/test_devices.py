@@ -1,0 +1,153 @@
+"""PyTorch's tensors on a device give the host's results, and only reduced fields leave it.
+
+Without a GPU, the tensors stay on the CPU and are only said to lie on a device.
+"""
+
+import numpy as np
+import pytest
+
+import fourfold as ff
+from fourfold.inputs import containers, devices
+from fourfold.planning import arrival
+from tests.requirements import needed
+
+COUNTS = ["accuracy", "f1_macro", "iou_macro"]
+SUMS = [*COUNTS, "top3", "log_loss", "brier", "ece"]
+# The entries' shape, the classes, their axis, and the ignored label.
+LAYOUTS = {
+    "rows": ((240,), 40, 1, None),
+    "masks": ((6, 9, 11), 40, 1, 255),
+    "tokens": ((6, 30), 300, 2, -100),
+}
+
+
+@pytest.fixture
+def torch():
+    needed("array_api_compat")
+    return needed("torch")
+
+
+@pytest.fixture
+def placed(torch, monkeypatch):
+    if torch.cuda.is_available():
+        return lambda tensor: tensor.cuda()
+    xp = needed("array_api_compat").array_namespace(torch.empty(0))
+    monkeypatch.setattr(arrival, "device_namespace", lambda x: xp if torch.is_tensor(x) else None)
+    return lambda tensor: tensor
+
+
+def drawn(torch, layout, dtype="float32"):
+    """Give the truth, the logits and the settings."""
+    entries, classes, axis, ignored = LAYOUTS[layout]
+    rng = np.random.default_rng(classes)
+    y, logits = rng.integers(classes, size=entries), rng.normal(size=(*entries, classes))
+    logits += 2 * (y[..., None] == np.arange(classes))
+    if ignored:
+        void = rng.random(entries) < 0.2
+        y[void], logits[void] = ignored, rng.choice([np.nan, -np.inf, 0], (void.sum(), 1))
+    logits = torch.from_numpy(np.moveaxis(logits, -1, axis).copy()).to(getattr(torch, dtype))
+    return torch.from_numpy(y), logits, {"logits": True, "ignore_label": ignored}
+
+
+def both_ways(y, scores, **settings):
+    accumulator, step = ff.Accumulator(**settings), len(y) // 3
+    for at in range(0, len(y), step):
+        accumulator.update(y[at : at + step], y_score=scores[at : at + step])
+    return ff.evaluate(y, y_score=scores, **settings), accumulator.report()
+
+
+def assert_as_on_the_host(reports, y, scores, **settings):
+    expected = ff.evaluate(y.numpy(), y_score=scores.double().numpy(), **settings)
+    for report in reports:
+        found, wanted = (x.to_floats(intervals=True) for x in (report, expected))
+        assert found == pytest.approx(wanted, rel=1e-10, nan_ok=True)
+        assert report.to_dict()["data"] == expected.to_dict()["data"]
+        assert report.warnings == expected.warnings
+
+
+@pytest.mark.parametrize("metrics", [COUNTS, SUMS, ["ece"]])
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "bfloat16"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_results_are_the_hosts(torch, placed, layout, dtype, metrics):
+    y, scores, settings = drawn(torch, layout, dtype)
+    reports = both_ways(placed(y), placed(scores), metrics=metrics, **settings)
+    assert_as_on_the_host(reports, y, scores, metrics=metrics, **settings)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_probabilities_too(torch, placed, layout, dtype):
+    y, scores, settings = drawn(torch, layout, dtype)
+    scores, settings["logits"] = scores.softmax(LAYOUTS[layout][2]), False
+    reports = both_ways(placed(y), placed(scores), metrics=SUMS, **settings)
+    assert_as_on_the_host(reports, y, scores, metrics=SUMS, **settings)
+
+
+@pytest.mark.parametrize("metrics", [COUNTS, SUMS])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_however_the_tensors_come(torch, placed, layout, metrics):
+    y, scores, settings = drawn(torch, layout, "bfloat16")
+    there, settings["metrics"] = placed(scores), metrics
+    reports = [
+        *both_ways(placed(y), there.clone().requires_grad_() * 1, **settings),
+        *both_ways(placed(y), there.transpose(0, -1).contiguous().transpose(0, -1), **settings),
+        *both_ways(placed(y).repeat_interleave(2, -1)[..., ::2], there, **settings),
+        *both_ways(y.short(), there.repeat_interleave(2, -1)[..., ::2], **settings),
+        *both_ways(y.numpy(), there, **settings),
+        *both_ways(placed(y), scores, **settings),
+    ]
+    with torch.inference_mode(), torch.autocast(there.device.type):
+        reports += both_ways(placed(y), there, **settings)
+    assert_as_on_the_host(reports, y, scores, **settings)
+
+
+@pytest.mark.parametrize("metrics", [COUNTS, SUMS])
+@pytest.mark.parametrize("most", [1, 1000, 9000])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_large_image_or_sequence_is_cut_up(torch, placed, monkeypatch, layout, most, metrics):
+    y, scores, settings = drawn(torch, layout)
+    monkeypatch.setattr(devices, "AT_ONCE", most)
+    _, classes, axis, _ = LAYOUTS[layout]
+    assert max(x.numel() for _, x in devices._blocks(scores, axis)) <= max(most, classes)
+    report = ff.evaluate(placed(y), y_score=placed(scores), metrics=metrics, **settings)
+    assert_as_on_the_host([report], y, scores, metrics=metrics, **settings)
+
+
+def test_infinite_logits_share_the_probability(torch, placed):
+    inf = float("inf")
+    scores = torch.tensor([[inf, 3, inf, -inf], [0, inf, 1, 2], [0, 0, -inf, 0]])
+    for report in both_ways([2, 1, 3], placed(scores), logits=True, metrics=["nll", "brier"]):
+        assert report["log_loss"].value == pytest.approx(np.log(6) / 3, rel=1e-14)
+        assert report["brier"].value == pytest.approx((1 / 2 + 2 / 3) / 3, rel=1e-14)
+
+
+@pytest.mark.parametrize("metrics", [COUNTS, SUMS])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_only_a_few_bytes_leave_for_each_entry(torch, placed, monkeypatch, layout, metrics):
+    y, scores, settings = drawn(torch, layout)
+    copied, from_array = [], containers._from_array
+    monkeypatch.setattr(containers, "_from_array", lambda x: copied.append(x) or from_array(x))
+    both_ways(y.numpy(), placed(scores), metrics=metrics, **settings)
+    sent = sum(x.nbytes for x in copied if x.dtype != np.int64) / (2 * y.numel())
+    assert 1 <= sent <= (56 if metrics == SUMS else {"rows": 12, "masks": 1, "tokens": 4}[layout])
+
+
+@pytest.mark.parametrize("metrics", [COUNTS, SUMS])
+@pytest.mark.parametrize("value", [np.nan, -np.inf])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_an_entry_without_a_usable_score_is_missing(torch, placed, layout, value, metrics):
+    y, scores, settings = drawn(torch, layout)
+    entry = (3, 4, 5)[: y.ndim]
+    y[entry], scores.movedim(LAYOUTS[layout][2], -1)[entry] = 0, value
+    y, scores, settings["metrics"] = placed(y), placed(scores), metrics
+    with pytest.raises(ff.InputError, match=r"y_score has 1 missing value.*row 3.*-inf"):
+        ff.evaluate(y, y_score=scores, **settings)
+    for report in both_ways(y, scores, missing="drop", **settings):
+        assert report.to_dict()["data"]["dropped"] == 1
+
+
+def test_what_cannot_be_reduced_is_copied(torch, placed):
+    y, scores, settings = drawn(torch, "rows", "bfloat16")
+    for truth, some in ((y % 5, scores[:, :5]), (y % 2, scores[:, :2]), (y % 2, scores[:, 0])):
+        reports = both_ways(placed(truth), placed(some), **settings)
+        assert_as_on_the_host(reports, truth, some, **settings)
