@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benchmarks.honesty import operating, rankings, trials
+from benchmarks.honesty import operating, over_time, rankings, trials
 from benchmarks.honesty import populations as law
 from benchmarks.honesty.design import Coverage, Promise
 from benchmarks.honesty.sampling import Sampling, equal, exponential, few_large, lognormal, pareto
@@ -212,6 +212,7 @@ GROUPS = {
     "hard": HARD,
     "false-alarms": FALSE_ALARMS,
     "many-models": rankings.DESIGNS,
+    "time": over_time.DESIGNS,
     "operating-points": operating.DESIGNS,
     "large-samples": LARGE_SAMPLES,
     "unseen-tails": UNSEEN_TAILS,

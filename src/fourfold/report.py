@@ -297,8 +297,8 @@ class Report:
         name
             "confusion", "roc", "pr", "thresholds", "cost", "scores", "calibration",
             "net_benefit", "lift", "gains", "classes", "slices", "segments", "differences",
-            "ranking", "pairs", "residuals", "residual_histogram" or "metrics". The default is the
-            report's main picture.
+            "ranking", "pairs", "periods", "slice_periods", "traffic", "residuals",
+            "residual_histogram" or "metrics". The default is the report's main picture.
         ax
             A Matplotlib axis to draw on, which is returned. A figure with several panels divides
             it, or takes a sequence with an axis for each.

@@ -64,6 +64,16 @@ class Drawn(Protocol):
         """Rows counted by prediction and residual."""
 
 
+class NothingDrawn:
+    """Stands for `Drawn` in a report that has only its tables: each part is empty."""
+
+    def __init__(self, result: "Result") -> None:
+        """Take the result, as whatever makes a `Drawn` does."""
+
+    def __getattr__(self, part: str) -> Any:
+        return {}
+
+
 @dataclass(slots=True)
 class Result:
     """Everything that a report shows."""

@@ -7,18 +7,10 @@ from typing import Any, NoReturn
 from fourfold.catalog import Measure
 from fourfold.errors import InputError, Note, listed, option, quoted
 from fourfold.estimate import Estimate
-from fourfold.result import Result, estimate_columns, table_of
+from fourfold.result import NothingDrawn, Result, estimate_columns, table_of
 from fourfold.uncertainty.mover import Difference, mover
 
 _COLUMNS = ("model", "reference", "metric", *Difference._fields, "p_adjusted", "verdict")
-
-
-class _NoRows:
-    """Stands for `Drawn`. Only estimates are compared, so each of its parts is empty."""
-
-    def __init__(self, result: Result) -> None:
-        self.curves = self.operating = self.at_levels = self.stops = self.scores = dict[str, Any]()
-        self.calibration = self.gains = self.net_benefit = self.residuals = self.curves
 
 
 def compare_results(before: Result, after: Result) -> Result:
@@ -37,7 +29,7 @@ def compare_results(before: Result, after: Result) -> Result:
         _settings(sides),
         {name: before.metrics[name] for name in names},
         paths=before.paths + after.paths,
-        drawn=_NoRows,
+        drawn=NothingDrawn,
     )
     entries = [(key, name, side.metrics[name]) for key, side in sides.items() for name in names]
     estimates = estimate_columns([entry[2] for entry in entries])
@@ -60,6 +52,8 @@ def compare_results(before: Result, after: Result) -> Result:
 def _check_side(name: str, side: Result) -> None:
     if side.job == "compare":
         raise InputError(f'The report "{name}" is itself a comparison. Give one model\'s report.')
+    if not side.metrics:
+        raise InputError(f'The report "{name}" has no truth, and so no metrics to compare.')
     if not side.plan.settings.interval:
         raise InputError(
             f'The report "{name}" has no intervals, from which the test is made. '

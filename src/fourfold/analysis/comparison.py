@@ -10,6 +10,7 @@ import numpy as np
 
 from fourfold.analysis.paired_slices import contest_of_rows, slices_table
 from fourfold.analysis.pairs import Contest, joined, ranking_table
+from fourfold.analysis.periods import periods_of_models
 from fourfold.analysis.results import build_result, summarise
 from fourfold.catalog import Measure
 from fourfold.errors import InputError, Note, listed, option, quoted
@@ -23,6 +24,7 @@ from fourfold.result import Result, Table, estimate_columns, table_of
 from fourfold.sources.origin import Origin
 from fourfold.summaries.sets import SummarySet
 from fourfold.summaries.store import ScoreStore
+from fourfold.summaries.timeline import Timeline
 from fourfold.tables.advice import flags_nothing
 from fourfold.tables.operating import operating_points_table
 from fourfold.uncertainty.differences import differences
@@ -55,6 +57,13 @@ def compare_models(
     margin = None if margin is None else _checked_margin(margin, plan, place)
     settings, lead, labels = plan.settings, plan.measures[0], np.array(names, object)
     rows = [chunk.rows(plan.task, model, plan.predicts) for model in range(len(names))]
+    in_cells, timeline = rows, None
+    if origin.traffic:
+        timeline = Timeline.of_rows(origin.traffic, chunk.slices, rows[0])
+        rows, origin = (
+            list(map(timeline.in_blocks, rows)),
+            replace(origin, slices=timeline.slices[0]),
+        )
     shared = len(chunk) in _WORTH_THREADS
     summarised = in_parallel(
         lambda one: summarise(plan, one.unsliced(), chunk.unit, paired=True), rows, shared
@@ -101,7 +110,9 @@ def compare_models(
     result.tables["pairs"] = partial(
         _pairs, everyone, labels, adjusted, margin, settings.confidence
     )
-    if chunk.shared.group is not None:
+    if timeline:
+        result.tables["periods"] = periods_of_models(result, timeline, in_cells, chunk.unit, names)
+    if rows[0].group is not None:
         pairs = contests[0].pairs
         result.tables["slices"] = slices_table(plan, rows, chunk.unit, origin, labels, pairs)
     result.long_tables["bounds"] = partial(_bounds_table, names, estimates)

@@ -80,10 +80,12 @@ def slices_table(
 def _within(rows: Sequence[Rows], members: Array) -> list[Rows]:
     """Give each model's rows of one slice, with clusters numbered anew."""
     taken = [one.unsliced().take(members) for one in rows]
-    if taken[0].cluster is None:
-        return taken
-    cluster = np.unique(taken[0].cluster, return_inverse=True)[1].astype(taken[0].cluster.dtype)
-    return [one.but(cluster=cluster) for one in taken]
+    numbered = {
+        name: np.unique(codes, return_inverse=True)[1].astype(codes.dtype)
+        for name in ("cluster", "block")
+        if (codes := getattr(taken[0], name)) is not None
+    }
+    return [one.but(**numbered) for one in taken]
 
 
 def _values(contest: Contest) -> Table:

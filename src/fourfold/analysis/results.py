@@ -1,9 +1,11 @@
 """The one way from summaries to a result, whichever route the rows took."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from fourfold.analysis.periods import add_periods
 from fourfold.analysis.slices import add_slices
 from fourfold.errors import InputError, Note, counted
 from fourfold.estimate import Estimate
@@ -18,6 +20,7 @@ from fourfold.sources.origin import Origin
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.sets import SummarySet
 from fourfold.summaries.store import RowStore, ScoreStore
+from fourfold.summaries.timeline import Timeline
 from fourfold.tables import baselines, calibration, classes, curves, gains, operating
 from fourfold.tables.advice import about_calibration, advise
 from fourfold.tables.auc_bounds import add_auc_bounds
@@ -28,7 +31,13 @@ from fourfold.uncertainty.estimates import estimate
 def result_of_chunk(plan: Plan, chunk: Chunk, origin: Origin) -> Result:
     """Measure one model on rows that are all at hand."""
     rows = chunk.rows(plan.task, predict=plan.predicts, fused=plan.fused(plan.needs))
-    summaries, store = summarise(plan, rows, chunk.unit)
+    if traffic := origin.traffic:
+        timeline = Timeline.of_rows(traffic, chunk.slices, rows)
+        summaries, store = summarise(plan, timeline.in_blocks(rows), chunk.unit)
+        timeline.add_periods(summaries, rows, plan.needs)
+        origin = replace(origin, slices=timeline.slices[0])
+    else:
+        summaries, store = summarise(plan, rows, chunk.unit)
     if chunk.unchecked and not summaries.is_finite:
         chunk.check()
     return build_result(plan, summaries, store, origin)
@@ -38,10 +47,11 @@ def summarise(
     plan: Plan, rows: Rows, unit: float, paired: bool = False, ranking: Ranking | None = None
 ) -> tuple[SummarySet, RowStore]:
     """Build the plan's summaries from rows that stay at hand. See `SummarySet.of_rows`."""
-    # The permutation test of slices reads each row's influence value, as a paired test does.
-    permuted = rows.group is not None and not plan.is_large(rows.cases)
+    # The permutation test of slices and the sums over blocks of time read each row's influence
+    # value, as a paired test does.
+    grouped = not (rows.group is rows.block is None or plan.is_large(rows.cases))
     summaries = SummarySet.of_rows(
-        rows, plan.needs, unit, paired=paired or permuted, ranking=ranking
+        rows, plan.needs, unit, paired=paired or grouped, ranking=ranking
     )
     return summaries, RowStore(rows, summaries, plan.fixed_costs)
 
@@ -84,6 +94,8 @@ def build_result(
     if summaries.slices:
         result.slices = Slices.of_keys(origin.slices, profile.slice_names, profile.slice_floats)
         add_slices(result, summaries, found[plan.measures[0].name])
+    if origin.traffic and summaries.periods:
+        add_periods(result, summaries, origin.traffic, origin.slices)
     return result
 
 
@@ -94,9 +106,10 @@ def _shown_data(plan: Plan, origin: Origin) -> dict[str, Any]:
 
 
 def _dropped(origin: Origin) -> list[Note]:
-    if not origin.dropped:
+    # Rows that only lack a truth are no fault, and the periods account for them.
+    if (dropped := origin.dropped - (origin.traffic.unlabelled if origin.traffic else 0)) <= 0:
         return []
-    return [Note("dropped", f"Dropped {counted(origin.dropped, 'row')} with missing values.")]
+    return [Note("dropped", f"Dropped {counted(dropped, 'row')} with missing values.")]
 
 
 def _shown_settings(plan: Plan, origin: Origin) -> dict[str, Any]:

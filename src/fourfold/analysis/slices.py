@@ -1,5 +1,7 @@
 """Metrics in each slice: which are worse than the rest, and how they spread."""
 
+import re
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any
 
@@ -7,11 +9,12 @@ import numpy as np
 
 from fourfold.analysis.gaps import gaps_table
 from fourfold.catalog import Measure
-from fourfold.errors import Note, counted, listed
+from fourfold.errors import InputError, Note, counted, listed, option
 from fourfold.inputs.containers import Array
 from fourfold.inputs.keys import as_keys
 from fourfold.inputs.labels import in_order
 from fourfold.inputs.rows import Rows
+from fourfold.inputs.slices import Slices
 from fourfold.planning.plan import Plan
 from fourfold.result import Result, Table
 from fourfold.summaries.base import Smooth
@@ -27,6 +30,9 @@ from fourfold.uncertainty.large_samples import worse_than_the_rest
 from fourfold.uncertainty.permutation import worse_groups
 from fourfold.uncertainty.significance import fisher_at_most, holm
 
+_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d.*)?")
+_MANY_TIMES, _MOST_TIMES = 8, 400
+
 
 def add_slices(result: Result, summaries: SummarySet, overall: Estimates) -> None:
     """Add the tables "slices", "spread" and "bounds"; where they apply, "unranked" and "gaps".
@@ -38,6 +44,8 @@ def add_slices(result: Result, summaries: SummarySet, overall: Estimates) -> Non
     settings, lead, sizes = plan.settings, plan.measures[0], sliced[TOTALS].cases.round()
     found = estimate(plan.measures, sliced, settings)
     labels, badness = slices.labels(), lead.badness(found[lead.name].value)
+    if not plan.profile.has("time"):
+        result.warnings += _pointing_to_time(slices, float(sizes.sum()))
     table: Table = {"rows": sizes.astype(np.int64)} | with_intervals(found, settings)
     table |= {f"{name}_threshold": cuts for name, cuts in thresholds(plan, sliced).items()}
     p_value = p_adjusted = np.full(len(labels), np.nan)
@@ -46,12 +54,8 @@ def add_slices(result: Result, summaries: SummarySet, overall: Estimates) -> Non
     flagged = p_adjusted <= 1 - settings.confidence
     verdicts = np.where(np.isnan(p_adjusted), np.array(None), flagged)
     table |= {"p_value": p_value, "p_adjusted": p_adjusted, "flagged": verdicts}
-    keys = [as_keys(values) for values in slices.keys]
-    by_name = np.lexsort(list(map(_ranks, reversed(keys))))
+    named, by_name = key_columns(slices, table)
     order = by_name[np.argsort(-badness[by_name], kind="stable")]
-    named: Table = {"slice": np.array(labels, object)}
-    for name, values in zip(slices.names, keys, strict=True):
-        named[f"{name}_" if name in table or name in named else name] = values
     columns = {name: column[order] for name, column in (named | table).items()}
     result.tables["slices"] = {
         k: x.tolist() if x.dtype == object else x for k, x in columns.items()
@@ -68,6 +72,30 @@ def add_slices(result: Result, summaries: SummarySet, overall: Estimates) -> Non
         worse = [labels[at] for at in order[flagged[order]]]
         message = f"In {counted(len(worse), 'slice')}, {lead.name} is worse than in the rest: "
         result.warnings.append(Note("worse_slices", f"{message}{listed(worse, most=5)}."))
+
+
+def _pointing_to_time(slices: Slices, rows: float) -> Iterator[Note]:
+    """Refuse timestamps that make nearly a slice of each row, and say of others what they miss."""
+    for name, keys in zip(slices.names, slices.keys, strict=True):
+        spelled = (_TIME.fullmatch(str(key)) for key in (keys[0], keys[-1]))
+        if not all(spelled) or (count := len(set(keys))) < _MANY_TIMES:
+            continue
+        remedy = f"For periods in time order, and what has changed, pass {option('time', name)}."
+        if count > max(rows / 2, _MOST_TIMES):
+            raise InputError(
+                f"{option('by')} would make a slice of each of {count:,} different times in "
+                f"{counted(round(rows), 'row')}. {remedy}"
+            )
+        yield Note("by_times", f"These slices are times, and are listed worst first. {remedy}")
+
+
+def key_columns(slices: Slices, taken: Collection[str]) -> tuple[Table, Array]:
+    """Give the columns that name the slices, and the order of their names."""
+    keys = [as_keys(values) for values in slices.keys]
+    named: Table = {"slice": np.array(slices.labels(), object)}
+    for name, values in zip(slices.names, keys, strict=True):
+        named[f"{name}_" if name in taken or name in named else name] = values
+    return named, np.lexsort(list(map(_ranks, reversed(keys))))
 
 
 def _counts(plan: Plan, sliced: SummarySet) -> Table:
@@ -128,13 +156,15 @@ def _test(
     untested = np.full(found.value.shape, np.nan)
     if lead.metric.better is None or not np.isfinite(value) or found.value.size < 2:
         return untested, untested
-    if lead.proportion and not (sliced.sampled or sliced.clusters):
+    # Rows in time order cannot be permuted, or counted as independent.
+    timed = sliced.in_blocks() is not None
+    if lead.proportion and not (sliced.sampled or sliced.clusters or timed):
         result.settings["slice_test"] = "fisher"
         hits, sizes = map(np.round, parts_of(lead, sliced[lead.need].view()))
         p_value = fisher_at_most(hits if lead.metric.better == "higher" else sizes - hits, sizes)
         return p_value, holm(p_value)
     summary, harm = summaries[lead.need], None
-    if rows is not None and rows.merged is None and not plan.is_large(rows.cases):
+    if rows is not None and rows.merged is None and not (timed or plan.is_large(rows.cases)):
         harm = harm_of_rows(lead, summary, value, rows.unsliced())
     # P-values are doubled, to one side of the confidence level: no test here is exact.
     if rows is None or harm is None:

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fourfold.analysis.comparison import compare_models
-from fourfold.inputs.settings import Better, Interval, Missing, TaskKind, Threshold
+from fourfold.errors import InputError, option
+from fourfold.inputs.settings import Better, Every, Interval, Missing, TaskKind, Threshold
 from fourfold.planning.call import Call
 from fourfold.planning.models import read_models
 from fourfold.planning.plan import make_plan
@@ -25,6 +26,8 @@ def compare(
     reference: Any = None,
     margin: float | None = None,
     by: Any = None,
+    time: Any = None,
+    every: Every | None = None,
     task: TaskKind | None = None,
     pos_label: Any = None,
     labels: Any = None,
@@ -75,6 +78,8 @@ def compare(
         Test that each model is no worse than the reference by more than this, on the first metric.
     by
         Compare the models in each slice too, on the first metric.
+    time, every
+        Tests then allow for errors that linger, and the table "periods" has each model's metrics.
     threshold
         As in `evaluate` for all models, or a dict with such a threshold for each.
     y_true, data, better, and the other keywords
@@ -99,7 +104,8 @@ def compare(
 def run_comparison(call: Call, reference: Any = None, margin: float | None = None) -> Result:
     """Compare the models that a call holds. Outside long form, the first is the usual reference."""
     names, chunk, settings, origin = read_models(call)
-    assert chunk.profile
+    if not chunk.profile:
+        raise InputError(f"No row has a truth to compare models on. Pass {option('y_true')}.")
     if reference is None and call.arguments.model is None:
         reference = names[0]
     plan = make_plan(chunk.profile, settings)

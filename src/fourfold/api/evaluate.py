@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fourfold.api.routes import run_evaluation
-from fourfold.inputs.settings import Better, Interval, Missing, TaskKind, Threshold
+from fourfold.inputs.settings import Better, Every, Interval, Missing, TaskKind, Threshold
 from fourfold.planning.call import Call
 from fourfold.report import Report
 
@@ -31,6 +31,8 @@ def evaluate(
     id: Any = None,
     model: Any = None,
     by: Any = None,
+    time: Any = None,
+    every: Every | None = None,
     find_errors: Any = None,
     prevalence: float | None = None,
     cost_fp: Any = None,
@@ -97,6 +99,10 @@ def evaluate(
         Each row's model. Several are refused, not pooled: they are for `compare`.
     by
         Columns to slice by. Slices are ranked and tested on the first metric.
+    time, every
+        Each row's date, time or step; and the length of a period, such as "1h", "1d", "1w" or
+        "1mo", which is chosen if left out. Gives the tables "periods" and "changes", and intervals
+        that allow for errors that linger.
     find_errors
         Columns in which to search for segments where the model does worst.
     prevalence

@@ -6,6 +6,7 @@ from math import prod
 from typing import TYPE_CHECKING, Any
 
 from fourfold.analysis.results import result_of_chunk
+from fourfold.analysis.unlabelled import unlabelled_result
 from fourfold.errors import NeedsRows
 from fourfold.kernels.compiler import warm_up
 from fourfold.planning import budget
@@ -38,7 +39,8 @@ def run_evaluation(call: Call, save_state: Any = None, watch: "Watch | None" = N
         with suppress(*() if must_stream else (NeedsRows,)):
             return evaluate_in_batches(call, save_state, watch)
     chunk, settings, origin = _on_arrival(call).read()
-    assert chunk.profile
+    if not chunk.profile:
+        return unlabelled_result(settings, origin)
     result = result_of_chunk(make_plan(chunk.profile, settings), chunk, origin)
     if chunk.features:
         from fourfold.analysis.segments import add_segments

@@ -2,7 +2,18 @@
 
 from typing import TYPE_CHECKING, Any, Literal
 
-from fourfold.cli.flags import BY, COLUMNS, FILES, METRICS, MODEL, TASK, Flag, as_keywords, command
+from fourfold.cli.flags import (
+    BY,
+    COLUMNS,
+    FILES,
+    METRICS,
+    MODEL,
+    TASK,
+    TIME,
+    Flag,
+    as_keywords,
+    command,
+)
 from fourfold.cli.output import OUTPUT, Output
 from fourfold.cli.sample_size import SAMPLE_SIZE, planner
 from fourfold.errors import InputError
@@ -20,7 +31,7 @@ _UNPAIRED = {
 }
 
 
-@command(FILES, COLUMNS, MODEL, _DECISION, _UNPAIRED, BY, TASK, METRICS, SAMPLE_SIZE, OUTPUT)
+@command(FILES, COLUMNS, MODEL, _DECISION, _UNPAIRED, BY, TIME, TASK, METRICS, SAMPLE_SIZE, OUTPUT)
 def compare(files: list[str], **flags: Any) -> int:
     """Rank models, and tell which are better than a reference.
 

@@ -11,6 +11,7 @@ from fourfold.cli.flags import (
     MODEL,
     RULES,
     TASK,
+    TIME,
     Flag,
     as_keywords,
     command,
@@ -77,6 +78,7 @@ def _evaluated(files: list[str], keywords: dict[str, Any]) -> "Result":
     COLUMNS,
     MODEL,
     BY,
+    TIME,
     _FIND_ERRORS,
     TASK,
     METRICS,
@@ -114,7 +116,9 @@ def threshold(files: list[str], **flags: Any) -> None:
     output.show(tune_threshold(**with_data(files, as_keywords(flags))).result)
 
 
-@command(FILES, COLUMNS, MODEL, RULES, _TESTED, BY, TASK, METRICS, _RESOLUTION, _SCHEDULER, OUTPUT)
+@command(
+    FILES, COLUMNS, MODEL, RULES, _TESTED, BY, TIME, TASK, METRICS, _RESOLUTION, _SCHEDULER, OUTPUT
+)
 def check(files: list[str], **flags: Any) -> int:
     """Test rules on confidence bounds; exit with 1 if one fails."""
     from fourfold.checks import check_result, read_rules

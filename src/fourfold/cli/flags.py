@@ -70,6 +70,10 @@ COLUMNS: Flags = {
 }
 MODEL: Flags = {"model": Flag(str, "Names each row's model, in a long table.", "COLUMN")}
 BY: Flags = {"by": Flag(list[str], "Slice by this column.", "COLUMN")}
+TIME: Flags = {
+    "time": Flag(str, "Each row's date or time: report periods and changes.", "COLUMN"),
+    "every": Flag(str, "The period, such as 1h, 1d, 1w or 1mo; chosen if left out.", "PERIOD"),
+}
 METRICS: Flags = {
     "metrics": Flag(list[str], "These instead of the usual set: mcc,f2,'ece(bins=5)'.", "NAME"),
     "prevalence": Flag(float, "Restate for this share of positives.", "SHARE"),

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from fourfold.render.blocks import Block
     from fourfold.result import Result, Table
 
-_MAIN_TABLES = ("checks", "rows_needed", "comparisons", "ranking", "metrics")
+_MAIN_TABLES = ("checks", "rows_needed", "comparisons", "ranking", "metrics", "periods")
 OUTPUT: Flags = (
     FORMAT
     | HTML

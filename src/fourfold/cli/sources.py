@@ -40,16 +40,17 @@ def with_data(files: list[str], keywords: dict[str, Any], separate: bool = False
     )
     models = [FileFrame(source) for source in sources]
     gold = models.pop() if truth_file else models[0]
-    joined = JoinedFrame([*models, gold] if truth_file else models, key)
+    missing = keywords["missing"] if truth_file else None
+    joined = JoinedFrame([*models, gold] if truth_file else models, key, missing=missing)
     if stacked := separate and _must_stack(joined, models, keywords):
         models, separate = [StackedFiles(models)], False
     if stacked or keywords.get("model") is not None:
         keywords["id"] = key
         if not truth_file:
             return keywords | {"data": models[0]}
-        joined = JoinedFrame([*models, gold], key, long=True)
+        joined = JoinedFrame([*models, gold], key, long=True, missing=missing)
     if separate and key:
-        facts = (keywords.get(name) for name in (*SINGLE, "by"))
+        facts = (keywords.get(name) for name in (*SINGLE, "by", "time"))
         named = (x for one in facts for x in (one if isinstance(one, list) else [one]))
         _check_agreement(
             joined, models, [name for name in named if isinstance(name, str)], "the column"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fourfold.cli.evaluating import _evaluated
-from fourfold.cli.flags import COLUMNS, METRICS, TASK, as_keywords
+from fourfold.cli.flags import COLUMNS, METRICS, TASK, TIME, as_keywords
 from fourfold.cli.output import Output
 from fourfold.errors import InputError, option
 from fourfold.files.paths import expand
@@ -29,7 +29,7 @@ def compare_unpaired(files: list[str], flags: dict[str, Any], paired_only: list[
     if set.intersection(*({path and path.resolve() for path in some} for some in paths)):
         raise InputError("--unpaired needs different rows, but a file is on both sides. Name two.")
     saved = [any(map(_is_saved_state, some)) for some in paths]
-    for name, flag in (COLUMNS | TASK | METRICS).items():
+    for name, flag in (COLUMNS | TIME | TASK | METRICS).items():
         if all(saved) and flags[name] != flag.default:
             raise InputError(f"Saved states keep their own settings. Leave out {option(name)}.")
     before, after = (

@@ -14,7 +14,12 @@ _EXAMPLES = 3
 
 
 def match_ids(
-    left: pl.Series, right: pl.Series, left_name: str, right_name: str, repeats: bool = False
+    left: pl.Series,
+    right: pl.Series,
+    left_name: str,
+    right_name: str,
+    repeats: bool = False,
+    remedy: str = "",
 ) -> NDArray[np.int64]:
     """Find, for each row on the left, the row on the right that has its id.
 
@@ -28,6 +33,8 @@ def match_ids(
         What to call each side in a message.
     repeats
         The left may have an id on several rows.
+    remedy
+        Ends the message if the ids differ.
 
     Raises
     ------
@@ -42,14 +49,36 @@ def match_ids(
     left, right = _checked(left, left_name, repeats), _checked(right, right_name)
     if left.equals(right):
         return np.arange(len(left), dtype=np.int64)
-    rows = right.to_frame().with_row_index("row")
-    found = left.to_frame().join(rows, on="id", how="left", maintain_order="left")["row"]
+    found = _partners(left, right)
     left = left.unique(maintain_order=True) if repeats else left
     if found.has_nulls() or len(left) != len(right):
         sides = [(left, right, left_name, right_name), (right, left, right_name, left_name)]
         problems = [problem for side in sides if (problem := _unmatched(*side))]
-        raise InputError(f"{'; '.join(problems)}. Both need the same ids, spelled the same way.")
-    return found.cast(pl.Int64).to_numpy()
+        raise InputError(
+            f"{'; '.join(problems)}. Both need the same ids, spelled the same way.{remedy}"
+        )
+    return found.to_numpy()
+
+
+def match_late_ids(
+    left: pl.Series, right: pl.Series, left_name: str, right_name: str, repeats: bool = False
+) -> NDArray[np.int64]:
+    """As `match_ids`, but either side may have ids of its own. -1 marks a row with no partner.
+
+    Examples
+    --------
+    >>> match_late_ids(pl.Series([7, 8, 9]), pl.Series([9, 1, 7]), "a.csv", "b.csv").tolist()
+    [2, -1, 0]
+    """
+    found = _partners(_checked(left, left_name, repeats), _checked(right, right_name))
+    return found.fill_null(-1).to_numpy()
+
+
+def _partners(left: pl.Series, right: pl.Series) -> pl.Series:
+    rows = right.to_frame().with_row_index("row")
+    return (
+        left.to_frame().join(rows, on="id", how="left", maintain_order="left")["row"].cast(pl.Int64)
+    )
 
 
 def irregular_ids(sources: Sequence[Source], key: str) -> tuple[bool, bool]:

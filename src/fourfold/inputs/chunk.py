@@ -17,6 +17,7 @@ from fourfold.inputs.reduced import Fields, is_reduced, reduce_scores, top_colum
 from fourfold.inputs.rows import Rows, least_logit
 from fourfold.inputs.tags import indicators
 from fourfold.inputs.task import Task
+from fourfold.inputs.traffic import Traffic
 from fourfold.kernels.threads import blocks, in_parallel, spans
 
 Labels = dict[int, Any] | None
@@ -37,7 +38,7 @@ class Chunk:
     labels: list[Labels] = field(default_factory=lambda: [None, None])
     """Of the truth, and then of each model's predictions."""
     slices: Array = field(default_factory=lambda: NO_KEYS)
-    """The key of each code in ``shared.group``: a value of `by`, or a tuple of several."""
+    """The key of each code in ``shared.group``: a cell of time or a value of `by`, or a tuple."""
     clusters: Array = field(default_factory=lambda: NO_KEYS)
     unit: float = 1.0
     """The power of two by which the weights were divided, if they are very large or small."""
@@ -53,6 +54,8 @@ class Chunk:
     """Quantities not yet searched for NaN or infinity. Call `check` if their sums show one."""
     ignored: int = 0
     """The rows whose truth is `ignore_label`, each counted by its frequency."""
+    traffic: Traffic | None = None
+    """With `time`, what the model said of every row, even those dropped for want of a truth."""
 
     def __len__(self) -> int:
         return len(self.shared)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import tzinfo
 from enum import Enum
 from math import isnan
 from typing import Any, NoReturn
@@ -38,6 +39,8 @@ class Column:
     """Set if each row came as a list that may be of tags. It has those that their type declares."""
     squeezed: bool = False
     """It came as a matrix of one column."""
+    zone: tzinfo | None = None
+    """Of times that have one. The `values` are then in UTC."""
     _ends: tuple[float, float] | None = field(default=None, init=False)
 
     @property
@@ -78,7 +81,7 @@ def column(
     if type(source) is np.ndarray and source.ndim == 1 and source.dtype in _READY:
         return Column(source, name, None, None, None, None, locate)
     try:
-        values, categories, missing = unpack(source)
+        values, categories, missing, zone = unpack(source)
     except (TypeError, ValueError) as error:
         problem = f"{error}. Pass a list, array or series."
         if "inhomogeneous" in str(error):
@@ -94,9 +97,8 @@ def column(
         raise InputError(f"{name} has {found}. Pass a vector or a matrix with a row per case.")
     index = getattr(source, "index", None) if library_of(source) == "pandas" else None
     order = _declared_order(source, categories) if categories else None
-    return Column(
-        values, name, categories, missing, _headers(source), index, locate, order, squeezed=squeezed
-    )
+    told = (categories, missing, _headers(source), index, locate, order)
+    return Column(values, name, *told, squeezed=squeezed, zone=zone)
 
 
 def _declared_order(source: Any, categories: list[Any]) -> tuple[Any, ...] | None:

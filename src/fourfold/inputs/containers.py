@@ -3,7 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
-from datetime import timezone
+from datetime import datetime, tzinfo
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -21,6 +21,8 @@ class Unpacked(NamedTuple):
     values: Array
     categories: list[Any] | None = None
     missing: Array | None = None
+    zone: tzinfo | None = None
+    """Of times that have one. The values are then in UTC."""
 
 
 def is_sparse(source: object) -> bool:
@@ -179,10 +181,10 @@ def _from_cells(cells: Any) -> Unpacked:
     return Unpacked(matrix)
 
 
-def _in_their_zone(codes: Array, times: list[Any], missing: Array | None) -> Unpacked:
-    # Within one zone, Python takes the two passes of the hour when clocks go back for equal.
-    fixed = [time.astimezone(timezone(time.utcoffset())) for time in times]
-    return Unpacked(codes, fixed or [None], missing)
+def _zone(name: str) -> tzinfo | None:
+    from zoneinfo import ZoneInfo
+
+    return datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)
 
 
 def is_missing(item: Any) -> bool:
@@ -208,6 +210,8 @@ def _from_pandas(series: Any) -> Unpacked:
         return _from_codes(np.asarray(array.codes), array.categories.tolist())
     if getattr(dtype, "storage", "") == "pyarrow":
         return _from_arrow(array.__arrow_array__())
+    if zone := getattr(dtype, "tz", None):
+        return _from_array(array.tz_convert(None).to_numpy())._replace(zone=zone)
     if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
         filled = array.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
         return Unpacked(filled, None, _any_in_row(np.asarray(array.isna())))
@@ -232,10 +236,8 @@ def _from_polars(series: Any) -> Unpacked:
     if series.dtype == pl.Enum:
         codes = series.to_physical().fill_null(0).to_numpy()
         return Unpacked(codes, series.dtype.categories.to_list() or [None], missing)
-    if getattr(dtype, "time_zone", None):
-        ticks = series.to_physical()
-        codes = (ticks.rank("dense") - 1).fill_null(0).to_numpy()
-        return _in_their_zone(codes, series.drop_nulls().unique().sort().to_list(), missing)
+    if zone := getattr(dtype, "time_zone", None):
+        return Unpacked(series.to_numpy(), None, missing, _zone(zone))
     if dtype in (pl.List, pl.Array):
         lists = series.cast(pl.List(pl.Float32 if dtype.inner == pl.Float32 else pl.Float64))
         widths = lists.list.len().drop_nulls()
@@ -274,10 +276,8 @@ def _from_arrow(array: Any) -> Unpacked:
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     coded = pa.types.is_dictionary(array.type)
     missing = array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
-    if getattr(array.type, "tz", None):
-        times = array.dictionary_encode()
-        codes = times.indices.fill_null(0).to_numpy()
-        return _in_their_zone(codes, times.dictionary.to_pylist(), missing)
+    if zone := getattr(array.type, "tz", None):
+        return Unpacked(array.to_numpy(zero_copy_only=False), None, missing, _zone(zone))
     if str(array.type) == "extension<arrow.uuid>":
         return _from_objects(array.to_pylist())
     if "string" in str(array.type) and not pa.types.is_nested(array.type):

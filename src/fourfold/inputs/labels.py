@@ -1,6 +1,7 @@
 """Labels to codes. Labels are equal when Python says so: 1, 1.0 and True are one class."""
 
 from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime, timezone, tzinfo
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,8 +61,17 @@ def encode(source: Column) -> Coded:
             return _encode_integers(values.astype(np.int8 if largest < 128 else np.int64))
         values = values + 0.0  # -0.0 has other bits than 0.0
     codes, distinct = factorize(values)
+    if zone := source.zone:
+        times = (_in_zone(time, zone) for time in distinct.astype("M8[us]").tolist())
+        return Coded(codes, dict(enumerate(times)))
     labels = distinct.astype(str) if kind in "mMS" else distinct
     return Coded(codes, dict(enumerate(labels.tolist())))
+
+
+def _in_zone(utc: datetime, zone: tzinfo) -> datetime:
+    time = utc.replace(tzinfo=UTC).astimezone(zone)
+    # Within one zone, Python takes the two passes of the hour when clocks go back for equal.
+    return time.astimezone(timezone(time.replace(tzinfo=None) - utc))
 
 
 def _encode_integers(values: Array) -> Coded:

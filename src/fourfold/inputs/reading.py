@@ -31,7 +31,6 @@ from fourfold.inputs.given import (
 )
 from fourfold.inputs.ignoring import all_ignored, may_be_labels, without_ignored
 from fourfold.inputs.items import refuse_narrower, with_ids_settled
-from fourfold.inputs.keys import as_keys
 from fourfold.inputs.labels import Coded, encode, is_whole
 from fourfold.inputs.matrices import flags_of, from_one_hot, matched, names_of
 from fourfold.inputs.profile import DataProfile, ScoreProfile, Shape, no_quantile_bins
@@ -42,6 +41,7 @@ from fourfold.inputs.slices import cluster_codes, is_continuous, read_slices
 from fourfold.inputs.tagged import with_tags_settled
 from fourfold.inputs.tags import has_tags
 from fourfold.inputs.tensors import flattened
+from fourfold.inputs.timed import in_cells, is_timed, no_time
 from fourfold.kernels.counting import count_pairs
 from fourfold.kernels.losses import gap_from_one
 
@@ -69,13 +69,27 @@ def read_chunk(
     given, left_out = without_ignored(whole, settings)
     if not (part or len(given.truth.values)):
         raise all_ignored()
-    chunk = (
-        _read_rows(given, settings, part) if len(given.truth.values) else Chunk(Rows(np.empty(0)))
-    )
+    if settings.every and not is_timed(given):
+        raise no_time()
+    read = _read_timed if is_timed(given) else _read_rows
+    chunk = read(given, settings, part) if len(given.truth.values) else Chunk(Rows(np.empty(0)))
     if left_out is not None:
         times = numbers(whole.frequency)[left_out] if whole.frequency else left_out
         chunk.ignored = int(np.nansum(times))
     return flat.described(chunk) if flat and chunk.profile else chunk
+
+
+def _read_timed(given: Columns, settings: Settings, part: bool) -> Chunk:
+    complete, traffic, notes = in_cells(given, settings)
+    if part and notes:
+        raise no_quantile_bins(next(x.name for x in given.by if is_continuous(x)))
+    if not (traffic or part):
+        given.complete(np.empty(0))
+    size = len(complete.truth.values)
+    chunk = _read_rows(complete, settings, part) if size else Chunk(Rows(np.empty(0)))
+    chunk.dropped, chunk.traffic = len(given.truth.values) - size, traffic
+    chunk.notes += notes
+    return chunk
 
 
 def _read_rows(given: Columns, settings: Settings, part: bool) -> Chunk:
@@ -184,12 +198,14 @@ def _add_qualifiers(chunk: Chunk, given: Columns, part: bool) -> tuple[Any, ...]
         shared.portion = 1 / np.bincount(shared.image, shared.frequency)[shared.image]
     if not given.by:
         return ()
-    shared.group, (names, keys, chunk.notes) = read_slices(given.by, shared.frequency)
+    shared.group, slices = read_slices(given.by, shared.frequency)
+    names, keys, chunk.notes = slices
     if part and chunk.notes:
         raise no_quantile_bins(next(x.name for x in given.by if is_continuous(x)))
-    chunk.slices = as_keys(keys[0] if len(keys) == 1 else list(zip(*keys, strict=True)))
+    chunk.slices = slices.as_keys()
     shared.groups, pairs = chunk.slices.size, zip(given.by, keys, strict=True)
-    return names, tuple(tuple(set(k)) if x.values.dtype.kind == "f" else () for x, k in pairs)
+    floats = tuple(tuple(set(k)) if x.values.dtype.kind == "f" else () for x, k in pairs)
+    return names[is_timed(given) :], floats[is_timed(given) :]
 
 
 def _read_weights(
@@ -282,9 +298,10 @@ def _shapes(given: Columns) -> tuple[Shape, ...]:
     shapes += [shape("y_score", source) for source in given.scores]
     shapes += [Shape(name) for name in SINGLE if getattr(given, name)]
     shapes += [Shape("id")] if given.id and not given.cluster else []
-    if given.by:
-        headers = tuple(x.headers[0] for x in given.by if x.headers and len(given.by) > 1)
-        shapes.append(Shape("by", len(given.by), headers or None))
+    shapes += [Shape("time")] if is_timed(given) else []
+    if by := given.by[is_timed(given) :]:
+        headers = tuple(x.headers[0] for x in by if x.headers and len(by) > 1)
+        shapes.append(Shape("by", len(by), headers or None))
     return tuple(shapes)
 
 

@@ -27,6 +27,7 @@ _PER_ROW = (
     "reduced",
     "image",
     "portion",
+    "block",
 )
 
 
@@ -67,6 +68,8 @@ class Rows:
     """The mask or sequence that each row came from, if a metric scores each apart."""
     portion: Any = None
     """1 over the number of that image's entries."""
+    block: Any = None
+    """Which of a few long blocks of time each row lies in."""
     unaveraged: tuple[int, ...] = ()
     """The classes that averages leave out."""
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from datetime import timedelta
 from math import inf
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
@@ -10,6 +11,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from fourfold.errors import InputError, listed, option, quoted
+from fourfold.inputs.clock import checked_every
 from fourfold.inputs.columns import column, numbers, refuse_missing
 from fourfold.inputs.containers import library_of
 
@@ -19,6 +21,7 @@ Interval = Literal["auto", "bootstrap"]
 Missing = Literal["error", "drop"]
 Basis = Literal["bound", "estimate"]
 Threshold = float | Iterable[float] | Mapping[Any, float]
+Every = str | float | timedelta
 TASKS = get_args(TaskKind)
 FOR_BINARY = ("pos_label", "prevalence", "cost_fp", "cost_fn", "threshold")
 FOR_CLASSES = ("labels", *FOR_BINARY, "cost_matrix")
@@ -76,6 +79,7 @@ class Settings:
     parameters: tuple[tuple[str, Any], ...] = ()
     """Those of `PARAMETERS` that were given. The metrics that take them check them."""
     resolution: float | None = None
+    every: str | None = None
     interval: str | None = "auto"
     n_resamples: int = 1000
     confidence: float = 0.95
@@ -283,6 +287,7 @@ _CHECKS: dict[str, Any] = {
     "cost_fn": not_negative,
     "cost_matrix": _matrix,
     "resolution": _resolution,
+    "every": checked_every,
     "interval": lambda name, value: choice(name, value, (*get_args(Interval), None)),
     "n_resamples": lambda name, value: whole_number(name, value, 20, 10_000_000),
     "confidence": lambda name, value: number(name, value, "at least 0.5 and below 1", 0.5, 1, True),

@@ -10,6 +10,7 @@ from fourfold.inputs.columns import Column
 from fourfold.inputs.containers import Array
 from fourfold.inputs.keys import as_keys
 from fourfold.inputs.labels import Coded, encode
+from fourfold.inputs.times import Times
 from fourfold.kernels.coding import factorize
 
 MOST_FLOAT_VALUES = 20
@@ -33,6 +34,10 @@ class Slices(NamedTuple):
                 values[:] = [float(x) if type(x) is int else x for x in values]
         return cls(names, tuple(columns))
 
+    def as_keys(self) -> Array:
+        """Give each slice's value, or the tuple of several."""
+        return as_keys(self.keys[0] if len(self.keys) == 1 else list(zip(*self.keys, strict=True)))
+
     def labels(self) -> list[str]:
         """Name each slice."""
         if len(self.keys) == 1:
@@ -47,7 +52,7 @@ def dense_codes(source: Column) -> tuple[Array, list[Any]]:
         places = {label: place for place, label in enumerate(labels.values())}
         codes = Coded(codes, labels).recode(places, len(places))
     keys = list(labels.values())
-    keys = time_names(keys) if source.values.dtype.kind == "M" else keys
+    keys = time_names(keys) if source.values.dtype.kind == "M" and not source.zone else keys
     return codes.astype(np.int32, copy=False), keys
 
 
@@ -72,18 +77,25 @@ def cluster_codes(source: Column) -> tuple[Array, Array]:
     return codes, as_keys(labels)
 
 
+def with_bins(
+    columns: Sequence[Column], frequency: Array | None
+) -> tuple[list[Column], tuple[Note, ...]]:
+    """Cut each float column with many values into quantile bins, and say so."""
+    cut = [source for source in columns if is_continuous(source)]
+    said = (f"{x.name} has many values, so it is cut into quantile bins." for x in cut)
+    binned = [_binned(x, frequency) if any(x is y for y in cut) else x for x in columns]
+    return binned, tuple(Note("quantile_bins", message) for message in said)
+
+
 def read_slices(columns: Sequence[Column], frequency: Array | None) -> tuple[Array, Slices]:
-    """Give each row's slice. A float column with many values is cut into quantile bins."""
-    names, notes = [], []
+    """Give each row's slice."""
+    names, (columns, notes) = [], with_bins(columns, frequency)
     group = np.empty(0, np.int32)
     keys: list[list[Any]] = []
-    for place, source in enumerate(columns):
-        unnamed = "by" if len(columns) == 1 else f"by_{place + 1}"
+    timed = isinstance(columns[0], Times)
+    for place, source in enumerate(columns, 1 - timed):
+        unnamed = "by" if len(columns) == 1 + timed else f"by_{place}"
         names.append(str(source.headers[0]) if source.headers else unnamed)
-        if is_continuous(source):
-            source = _binned(source, frequency)
-            message = f"{source.name} has many values, so it is cut into quantile bins."
-            notes.append(Note("quantile_bins", message))
         codes, labels = dense_codes(source)
         if not keys:
             group, keys = codes, [labels]
@@ -91,7 +103,7 @@ def read_slices(columns: Sequence[Column], frequency: Array | None) -> tuple[Arr
         group, pairs = dense_codes(Column(group.astype(np.int64) * len(labels) + codes, "by"))
         keys = [[key[pair // len(labels)] for pair in pairs] for key in keys]
         keys.append([labels[pair % len(labels)] for pair in pairs])
-    return group, Slices(tuple(names), tuple(keys), tuple(notes))
+    return group, Slices(tuple(names), tuple(keys), notes)
 
 
 def is_continuous(source: Column) -> bool:
@@ -111,4 +123,5 @@ def _binned(source: Column, frequency: Array | None) -> Column:
     )
     shown = [f"{edge:.{digits}g}" for edge in edges]
     labels = [f"{'(' if at else '['}{shown[at]}, {shown[at + 1]}]" for at in range(len(edges) - 1)]
-    return Column(np.searchsorted(edges[1:-1], source.values), source.name, labels)
+    codes = np.searchsorted(edges[1:-1], source.values)
+    return Column(codes, source.name, labels, headers=source.headers)

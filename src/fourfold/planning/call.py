@@ -91,7 +91,7 @@ class Call:
     def origin_of(self, chunk: Chunk, roles: Roles) -> Origin:
         """Give the `origin` of a chunk that has all the rows."""
         origin = self.origin(roles, chunk.profile)
-        origin.notes += chunk.notes
+        origin.notes, origin.traffic = origin.notes + chunk.notes, chunk.traffic
         return origin.counting(chunk.size, chunk.dropped, chunk.ignored, chunk)
 
     def settings_for(self, truth: Any) -> Settings:

@@ -28,8 +28,7 @@ def read_models(call: Call) -> tuple[list[str], Chunk, Settings, Origin]:
         call = call.as_log()
         names, arguments = _models(call.arguments, call.frame)
         chunk, settings, origin = replace(call, arguments=arguments.named_in(call.frame)).read()
-    if isinstance(settings.threshold, Thresholds):
-        assert chunk.profile
+    if isinstance(settings.threshold, Thresholds) and chunk.profile:
         labels = chunk.profile.truth if chunk.profile.family == "multilabel" else None
         settings = replace(settings, threshold=among_models(settings.threshold, names, labels))
     return names, chunk, settings, origin

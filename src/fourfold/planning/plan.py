@@ -272,6 +272,7 @@ class Plan:
         return (
             self.distribution in needs
             or self.ranks_take_rows
+            or profile.has("time")
             or (profile.has("by") and not exact_test)
             or (wide and any(need.layout == "columns" for need in needs))
             or any(map(_may_be_resampled, self.measures))

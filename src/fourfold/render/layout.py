@@ -6,7 +6,7 @@ from math import isnan
 import numpy as np
 
 from fourfold.errors import option
-from fourfold.render import findings, tuning
+from fourfold.render import findings, periods, tuning
 from fourfold.render.blocks import WIDTH, Block, Grid, Paragraph, cell, printable, text_width
 from fourfold.render.comparison import comparison
 from fourfold.render.heading import said_first, what_was_measured
@@ -34,11 +34,13 @@ def blocks(result: Result) -> Iterator[Block]:
     has = result.tables.__contains__
     if has("checks"):
         yield from findings.checks(result.table("checks"))
+    if has("periods"):
+        yield from periods.findings(result)
     if result.job == "threshold":
         yield from tuning.choice(result)
     if result.job == "compare":
         yield from comparison(result)
-    else:
+    elif result.metrics:
         if has("confusion") and result.task != "multilabel":
             yield _confusion(result)
         yield from _metrics(result)
@@ -58,6 +60,8 @@ def blocks(result: Result) -> Iterator[Block]:
     yield from tuning.rules(result)
     if has("rows_needed"):
         yield from findings.rows_needed(result)
+    if has("periods"):
+        yield from periods.periods(result)
     if result.slices:
         yield from findings.slices(result)
     if has("segments"):

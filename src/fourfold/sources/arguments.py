@@ -17,13 +17,15 @@ from fourfold.inputs.items import one_id
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.tagged import spelled_alike
 from fourfold.inputs.tags import column_or_tags
+from fourfold.inputs.timed import NoTruth
+from fourfold.inputs.times import read_times
 from fourfold.inputs.uses import Uses
 from fourfold.sources.frames import Frame, named_column
-from fourfold.sources.usual_names import model_columns, truth_column
+from fourfold.sources.usual_names import model_columns, truth_column, truth_names
 
 OUTPUTS = ("y_pred", "y_score", "value")
 """The arguments of which each model has its own."""
-QUALIFIERS = (*SINGLE, "by", "find_errors", "model", "id")
+QUALIFIERS = (*SINGLE, "by", "find_errors", "model", "id", "time")
 _BY_ENTRY = ("y_score", "sample_weight", "cost_fp", "cost_fn")
 
 
@@ -49,6 +51,7 @@ class Arguments:
     """In place of the truth and the predictions, where the rows are already scored."""
     model: Any = None
     id: Any = None
+    time: Any = None
     guessed: bool = False
     """The model's columns were recognised by name, not chosen by the user."""
 
@@ -70,18 +73,24 @@ class Arguments:
             return found
         if frame is not None:
             if found.y_true is None:
-                found.y_true = Names([truth_column(found._unused(frame), frame.name)])
+                found.y_true = found.truth_among(found._unused(frame), frame)
             if not found.y_pred and not found.y_score:
                 prediction, score = model_columns(found._unused(frame), frame.name)
                 found.y_pred = [] if prediction is None else [expand([prediction], "y_pred", frame)]
                 found.y_score = [] if score is None else [expand(score, "y_score", frame)]
                 found.guessed = True
-        if found.y_true is None or not (found.y_pred or found.y_score):
+        if found.y_true is found.time is None or not (found.y_pred or found.y_score):
             raise InputError(
                 f"Pass {option('y_true')}, and {option('y_pred')} or {option('y_score')}; "
                 f"or for rows that are already scored, {option('value')}."
             )
         return found
+
+    def truth_among(self, names: list[Any], frame: Frame) -> Names | None:
+        """Recognise the truth's column. Rows with a time may have none yet."""
+        if self.time is not None and not truth_names(names):
+            return None
+        return Names([truth_column(names, frame.name)])
 
     def by_keyword(self) -> list[tuple[str, Any]]:
         """List what was passed."""
@@ -112,6 +121,7 @@ class Arguments:
         compared = tuple(name for (name,) in labels)
         ids, slices, _ = (tuple(used.pop(x, ())) for x in ("cluster", "by", "find_errors"))
         ids += (*used.pop("model", ()), *used.pop("id", ()))
+        used.pop("time", None)
         numbers = tuple(name for some in used.values() for name in some if name not in compared)
         named = [*(settings.labels or ()), settings.pos_label]
         spelled = tuple(str(label) for label in named if label is not None)
@@ -147,9 +157,14 @@ class Arguments:
             return _separate(value, keyword, len(truth.values)) or [one(value, keyword)]
 
         values = [one(model, "value") for model in self.value]
-        truth, *predictions = values[:1] or spelled_alike(
-            [one(self.y_true, "y_true"), *(one(model, "y_pred") for model in self.y_pred)]
-        )
+        sides = [] if self.y_true is None else [one(self.y_true, "y_true")]
+        sides += [one(model, "y_pred") for model in self.y_pred]
+        scores = [one(model, "y_score") for model in self.y_score]
+        if self.y_true is None:
+            truth, predictions = (values or [NoTruth.beside((sides + scores)[0])])[0], sides
+        else:
+            truth, *predictions = spelled_alike(sides)
+        times = [] if self.time is None else [read_times(one(self.time, "time"))]
         single = {k: one(value, k) for k in SINGLE if (value := getattr(self, k)) is not None}
         for keyword in ("model", "id"):
             if isinstance(value := getattr(self, keyword), Names):
@@ -159,8 +174,8 @@ class Arguments:
         return Columns(
             truth,
             predictions,
-            [one(model, "y_score") for model in self.y_score],
-            by=several(self.by, "by"),
+            scores,
+            by=times + several(self.by, "by"),
             features=several(self.find_errors, "find_errors"),
             values=values,
             **single,

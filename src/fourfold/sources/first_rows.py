@@ -21,7 +21,6 @@ from fourfold.sources.usual_names import (
     may_be_predicted,
     model_columns,
     prediction_names,
-    truth_column,
 )
 
 _ROWS = 1 << 14
@@ -38,8 +37,8 @@ def confirmed(arguments: Arguments, frame: Frame | None) -> Arguments:
     found.y_score = [expand(model, "y_score", frame) for model in found.y_score]
     free = _unnamed(found, frame)
     if found.y_true is None:
-        found.y_true = Names([truth_column(free, frame.name)])
-        free.remove(found.y_true[0])
+        found.y_true = found.truth_among(free, frame)
+        free = [name for name in free if name not in (found.y_true or ())]
     if not (found.y_pred or found.y_score):
         prediction, score = recognised(frame, free, found.y_true)
         found.y_pred = [] if prediction is None else [Names([prediction])]
@@ -49,7 +48,7 @@ def confirmed(arguments: Arguments, frame: Frame | None) -> Arguments:
         return found
     if (prediction := predictions_of_confidence(frame, scores, free)) is not None:
         found.y_pred = [Names([prediction])]
-    elif arguments.y_true is None and not prediction_names(free):
+    elif arguments.y_true is None and found.y_true and not prediction_names(free):
         others = [name for name in free if name not in scores]
         refuse_predicted_truth(frame, found.y_true[0], scores, others)
     return found

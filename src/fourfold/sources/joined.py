@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
+import numpy as np
+
 from fourfold.errors import InputError, counted, listed, option, quoted
 from fourfold.inputs.columns import Column
 from fourfold.inputs.uses import Uses
@@ -23,13 +25,21 @@ class _Place:
 class JoinedFrame(Frame):
     """Files whose rows are paired by an id, or else by position, in the first file's order.
 
-    If the first is `long`, it may have an id on several rows.
+    If the first is `long`, it may have an id on several rows. `missing` is given if the last holds
+    the truth: with "drop", that may lack some of the ids, and have others.
     """
 
     from_text = True
 
-    def __init__(self, frames: Sequence[FileFrame], key: str | None, long: bool = False) -> None:
-        self.frames, self.key, self._long = frames, key, long
+    def __init__(
+        self,
+        frames: Sequence[FileFrame],
+        key: str | None,
+        long: bool = False,
+        missing: str | None = None,
+    ) -> None:
+        self.frames, self.key, self._long, self._missing = frames, key, long, missing
+        self._unpaired = 0
         self.name = " and ".join(frame.name for frame in frames)
         self._places: dict[str, _Place] = {}
         for frame in frames:
@@ -55,6 +65,7 @@ class JoinedFrame(Frame):
 
     def origin(self) -> dict[str, Any]:
         skipped = sum((Counter(frame.source.skipped) for frame in self.frames), Counter())
+        skipped += Counter({"with only a truth": self._unpaired})
         origin = super().origin() | ({"skipped": dict(skipped)} if skipped else {})
         return origin | ({} if self.key else {"paired": "position"})
 
@@ -82,7 +93,7 @@ class JoinedFrame(Frame):
             read = frame.read(list(mine.values()), *kinds) if mine else {}
             for alias, name in mine.items():
                 located = replace(read[name], name=f"{read[name].name} of {frame.name}")
-                columns[alias] = located if rows is None else located.take(rows)
+                columns[alias] = located if rows is None else _taken(located, rows)
                 lengths[frame.name] = len(columns[alias].values)
         _check_lengths(lengths)
         return columns
@@ -92,11 +103,30 @@ class JoinedFrame(Frame):
         """Each file's row for each row of the first; None where they pair as they stand."""
         if not (key := self.key):
             return [None] * len(self.frames)
-        from fourfold.files.joining import match_ids
+        from fourfold.files.joining import match_ids, match_late_ids
 
-        ids = [frame.source.read([key], text=[key])[key] for frame in self.frames]
-        pairs, first = zip(ids[1:], self.frames[1:], strict=True), self.frames[0].name
-        return [None, *(match_ids(ids[0], own, first, x.name, self._long) for own, x in pairs)]
+        ours, *others = [frame.source.read([key], text=[key])[key] for frame in self.frames]
+        each: list[Any] = [None]
+        first = self.frames[0].name
+        for theirs, frame in zip(others, self.frames[1:], strict=True):
+            sides = (ours, theirs, first, frame.name, self._long)
+            if self._missing is None or frame is not self.frames[-1]:
+                rows = match_ids(*sides)
+            elif self._missing == "error":
+                rows = match_ids(*sides, f" If labels come late, pass {option('missing', 'drop')}.")
+            else:
+                rows = match_late_ids(*sides)
+                self._unpaired = len(theirs) - int(np.count_nonzero(np.bincount(rows + 1)[1:]))
+            each.append(rows)
+        return each
+
+
+def _taken(source: Column, rows: Any) -> Column:
+    """Keep these row numbers. At -1 the value is missing."""
+    taken = source.take(rows)
+    if (absent := rows < 0).any():
+        taken.missing = absent if taken.missing is None else absent | taken.missing
+    return taken
 
 
 def check_positions_pair(frames: Sequence[FileFrame], outputs: Collection[str]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from fourfold.errors import Note
 from fourfold.inputs.containers import Array
 from fourfold.inputs.keys import NO_KEYS, count_of
+from fourfold.inputs.traffic import Traffic
 
 
 @dataclass(slots=True)
@@ -27,8 +28,10 @@ class Origin:
     baselines: dict[str, float] = field(default_factory=dict)
     """Those that a saved state holds in place of what they are found from."""
     ignored: int = 0
+    traffic: Traffic | None = None
 
     def counting(self, rows: int, dropped: int, ignored: int, keyed: Any) -> "Origin":
         """Add the counts, and those of whatever has the keys of the `slices` and `clusters`."""
         told = (self.columns, self.notes, self.paths, self.facts)
-        return Origin(*told, rows, dropped, count_of(keyed.clusters), keyed.slices, {}, ignored)
+        counts = (rows, dropped, count_of(keyed.clusters))
+        return Origin(*told, *counts, keyed.slices, {}, ignored, self.traffic)

@@ -61,6 +61,11 @@ def is_id_name(name: Any) -> bool:
     return bool(_ID.fullmatch(_plain(name)) or _CAMEL_ID.fullmatch(str(name)))
 
 
+def truth_names(names: Sequence[Any]) -> list[Any]:
+    """Give the usual names for the truth."""
+    return [name for name in names if _TRUTH.fullmatch(_plain(name))]
+
+
 def truth_column(names: Sequence[Any], source: str) -> Any:
     """Give the one column with a usual name for the truth."""
     if (found := _one(names, _TRUTH, "y_true", "the truth")) is None:

@@ -9,7 +9,7 @@ from typing import Any
 from fourfold.errors import InputError, counted, option
 from fourfold.files.paths import PathName
 from fourfold.inputs.reading import read_chunk
-from fourfold.inputs.settings import Better, Interval, Missing, TaskKind, Threshold
+from fourfold.inputs.settings import Better, Every, Interval, Missing, TaskKind, Threshold
 from fourfold.inputs.tagged import as_sets
 from fourfold.planning import budget
 from fourfold.planning.arrival import Reducer, axis_to_reduce
@@ -45,6 +45,8 @@ class Accumulator:
         "auto" for closed forms, or None.
     resolution
         Bound memory by rounding scores, as in `evaluate`.
+    every
+        The length of a period, if batches give a `time`.
     cluster, find_errors
         Refused here. Pass each batch's `cluster` to `update`; `find_errors` takes all the rows.
 
@@ -83,6 +85,7 @@ class Accumulator:
         quantile: float | None = None,
         power: float | None = None,
         resolution: float | None = None,
+        every: Every | None = None,
         interval: Interval | None = "auto",
         n_resamples: int = 1000,
         confidence: float = 0.95,
@@ -137,6 +140,7 @@ class Accumulator:
         sample_weight: Any = None,
         frequency: Any = None,
         by: Any = None,
+        time: Any = None,
         cost_fp: Any = None,
         cost_fn: Any = None,
         cluster: Any = None,
@@ -150,14 +154,16 @@ class Accumulator:
         if y_pred is data is None and len(getattr(y_score, "shape", ())) > 1:
             y_score = self._on_arrival(y_true, y_score)
         passed, small = (y_true, y_pred, y_score, sample_weight, by, cluster), self._small
-        plain = data is value is id is frequency is cost_fp is cost_fn is find_errors is None
+        plain = (
+            data is value is id is frequency is cost_fp is cost_fn is find_errors is time is None
+        )
         if plain and small and small.add(passed):
             if small.values >= self._kept.block:
                 self._state()
             return
         predictions, scores, values = ([] if x is None else [x] for x in (y_pred, y_score, value))
         qualifiers = (sample_weight, frequency, cluster, cost_fp, cost_fn, by, find_errors)
-        arguments = Arguments(y_true, predictions, scores, *qualifiers, values, id=id)
+        arguments = Arguments(y_true, predictions, scores, *qualifiers, values, id=id, time=time)
         settings = self._kept.settings
         if not (cluster is id is find_errors is None):
             refuse_what_needs_rows(settings, arguments)
@@ -167,7 +173,11 @@ class Accumulator:
         frame = None if data is None else open_frame(data)
         call = Call(arguments, frame, settings).as_log()
         given = self._with_names(call).read(call.frame, settings)
-        if len(given.by) > 1 and isinstance(by, list | tuple) and not isinstance(by[0], str):
+        if (
+            len(given.by) > 1 + (time is not None)
+            and isinstance(by, list | tuple)
+            and not isinstance(by[0], str)
+        ):
             _refuse_list_of_rows(by, len(given.truth.values))
         earlier = self._state()
         if given.truth.tags is not None and earlier.known and earlier.known.tags is not None:

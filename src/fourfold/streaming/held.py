@@ -29,6 +29,7 @@ def copied(chunk: Chunk) -> Chunk:
         predictions=list(map(copy_of, chunk.predictions)),
         scores=list(map(copy_of, chunk.scores)),
         profile=None,
+        traffic=None,
         unchecked=(),
     )
 

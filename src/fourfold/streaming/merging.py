@@ -46,7 +46,8 @@ def _refuse_mixed_types(state: State) -> None:
         return
     kept: list[Any] = [*state.held, *filter(None, [state.summarised])]
     slices = [key for part in kept for key in part.slices.tolist()]
-    columns = zip(*slices, strict=True) if len(profile.slice_names) > 1 else [slices]
+    several = len(profile.slice_names) + profile.has("time") > 1
+    columns = zip(*slices, strict=True) if several else [slices]
     classes = profile.truth + profile.predicted if profile.family == "classes" else ()
     classes = tuple(profile.tags or classes)
     # Unless they are objects, the first id of an array has the type of all.

@@ -47,7 +47,11 @@ def evaluate_on_dask(call: Call) -> Result:
     work = Work(arguments, call.settings, as_flags, Roles())
     if call.roles_are_open and (sample := _merged(_each(Work.row_sample, work, parts), as_flags)):
         work = replace(work, roles=sample.roles(call.settings, arguments.guessed))
-    profile, size, dropped, ignored, cases = _merged(_each(Work.census, work, parts), as_flags)
+    census = _merged(_each(Work.census, work, parts), as_flags)
+    profile, size, dropped, ignored, cases, traffic = census
+    origin = replace(call.origin(work.roles, profile), traffic=traffic)
+    if profile is None and traffic:
+        return report_on(State(call.settings, dropped=dropped, traffic=(traffic,)), origin)
     if profile is None:
         raise InputError(f"{frame.name} has no complete rows. At least one is needed.")
     state = State(
@@ -56,8 +60,9 @@ def evaluate_on_dask(call: Call) -> Result:
         size,
         dropped,
         ignored=ignored,
+        traffic=(traffic,) if traffic else (),
     )
-    origin, plan = call.origin(work.roles, profile), state.plan
+    plan = state.plan
     if plan.ranks_take_rows and profile.has("cluster"):
         remedy = f"Name metrics of counts and means in {option('metrics')}"
         raise NeedsRows.for_(f"On Dask, ranking scores with {option('cluster')}", remedy)
@@ -71,7 +76,7 @@ def evaluate_on_dask(call: Call) -> Result:
     if (plan.reads_rows or profile.has("id")) and not plan.is_large(cases):
         chunks = compute(*_each(Work.held, work, parts, profile))
         return report_on(replace(state, held=[x for x in chunks if x is not None]), origin)
-    pieces = _each(Work.summarised, work, parts, profile, plan.reduction)
+    pieces = _each(Work.summarised, work, parts, profile, plan.reduction, state.clock)
     # Rounded scores are few enough to be gathered with the summaries.
     spread = plan.ranked and not plan.reduction.steps
     pieces = list(persist(*pieces)) if spread else pieces

@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from fourfold.analysis.results import build_result, result_of_chunk
+from fourfold.analysis.unlabelled import unlabelled_result
 from fourfold.catalog import find
 from fourfold.errors import InputError, NeedsRows, Note, counted, option
 from fourfold.inputs.ignoring import all_ignored
@@ -17,8 +20,10 @@ from fourfold.streaming.sorted_scores import SortedScores
 from fourfold.streaming.state import State
 from fourfold.streaming.summarised import Summarised
 from fourfold.summaries.base import Mergeable
+from fourfold.summaries.clusters import TOTALS
 from fourfold.summaries.pools import Pools
 from fourfold.summaries.ranking import Ranking
+from fourfold.summaries.timeline import Timeline
 
 _RAW_LOGITS = Note(
     "raw_logits",
@@ -61,7 +66,10 @@ def plan_for(state: State) -> Plan:
 
 def report_on(state: State, origin: Origin | None = None) -> Result:
     """Measure a state on this machine: as `evaluate` does, if it holds the rows."""
-    plan, origin, state = plan_for(state), origin or Origin(state.columns), state.for_report()
+    origin = replace(origin or Origin(state.columns), traffic=state.all_traffic)
+    if origin.traffic and not state.profile:
+        return unlabelled_result(state.settings, replace(origin, dropped=state.dropped))
+    plan, state = plan_for(state), state.for_report()
     if summarised := state.summarised:
         origin = origin.counting(state.size, state.dropped, state.ignored, summarised)
         return report_on_summaries(plan, summarised, SortedScores(plan, summarised), origin)
@@ -78,13 +86,19 @@ def report_on_summaries(
     plan: Plan, summarised: Summarised, scores: SortedScores, origin: Origin
 ) -> Result:
     """Measure summaries, with the scores that were kept."""
-    overall, *by_slice = scores.summaries()
     kept = summarised.lined_up(
         plan.task.classes, summarised.summaries.unit, summarised.slices
     ).summaries
-    summaries = kept.but(kept.summaries | overall)
-    if kept.slices:
-        summaries.slices = kept.slices.but(kept.slices.summaries | by_slice[0])
+    if origin.traffic and (cells := kept.slices):
+        timeline = Timeline(origin.traffic, summarised.slices, cells[TOTALS].cases)
+        overall, *ranked = scores.summaries([level.of_cell for level in timeline.levels])
+        summaries = kept.but(kept.summaries | overall)
+        timeline.add_levels(summaries, cells, ranked, plan.needs)
+        origin = replace(origin, slices=timeline.slices[0])
+    else:
+        overall, *ranked = scores.summaries([np.arange(kept.slices.groups)] if kept.slices else [])
+        summaries = kept.but(kept.summaries | overall)
+        summaries.slices = kept.slices and kept.slices.but(kept.slices.summaries | ranked[0])
     notes = origin.notes + (_RAW_LOGITS,) * summarised.raw_logits
     origin = replace(origin, notes=notes, baselines=summarised.baselines)
     return build_result(plan, summaries, scores, origin)

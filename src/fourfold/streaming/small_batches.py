@@ -45,7 +45,7 @@ class _Numbers(NamedTuple):
         values = value
         if self.container is not np.ndarray:
             try:
-                values, categories, _ = unpack(value)
+                values, categories, *_ = unpack(value)
             except (TypeError, ValueError):
                 return None
             if categories is not None:

@@ -58,14 +58,17 @@ class SortedScores(ScoreStore):
         """Give the number of stored groups: slices, or their classes if those are balanced."""
         return (self._slices or 1) * (len(self._plan.task.classes) if place[0] == "balanced" else 1)
 
-    def summaries(self) -> list[dict[Need, Any]]:
-        """Give the summaries that take sorted scores: of all rows, and then of any slices."""
-        levels, sweeps = [False, True] if self._slices else [False], {}
+    def summaries(self, owners: Sequence[Array]) -> list[dict[Need, Any]]:
+        """Give the summaries that take sorted scores: of all rows, and then in some groupings.
+
+        Each of the `owners` has the group of each stored slice.
+        """
+        levels, sweeps = [None, *owners], {}
         for place in self._plan.reduction.places:
             weights = self.class_weights(place)
-            sweeps[place] = [self._range_sweep(place, weights, sliced) for sliced in levels]
+            sweeps[place] = [self._range_sweep(place, weights, owner) for owner in levels]
         swept, found = self.sweep_ranges(sweeps), []
-        for level in levels:
+        for level in range(len(levels)):
             columns: dict[Need, list[Any]] = {}
             for place, some in sweeps.items():
                 for need, summary in zip(some[level].needs, swept[place][level], strict=True):
@@ -86,15 +89,17 @@ class SortedScores(ScoreStore):
             for runs in each
         )
 
-    def _range_sweep(self, place: Place, weights: Array, sliced: bool) -> RangeSweep:
+    def _range_sweep(self, place: Place, weights: Array, groups: Array | None) -> RangeSweep:
         plan, layout, each = self._plan, place[0], len(weights) // (self._slices or 1)
+        sliced = groups is not None
         wanted = plan.needs.by_slice if sliced else plan.ranked
         needs = [need for need in plan.ranked if need.layout == layout and need in wanted]
         if plan.reduction.steps and not sliced:
             needs.append(Need(Ranking, TIES, layout))
         if plan.task.scores and layout == self._layout and not (sliced or self.can_sweep):
             needs.append(plan.gains)
-        owner, factor = np.arange(len(weights)) // each * sliced, None
+        owner = np.zeros(len(weights), np.intp) if groups is None else groups.repeat(each)
+        factor = None
         if layout == "balanced":
             cell = owner * each + np.arange(len(weights)) % each
             factor = quotient(1.0, np.bincount(cell, weights[:, :2].sum(axis=1))[cell])

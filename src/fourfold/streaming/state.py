@@ -6,12 +6,15 @@ from typing import Any
 
 from fourfold.errors import InputError, option, quoted
 from fourfold.inputs.chunk import Chunk
+from fourfold.inputs.clock import Clock
 from fourfold.inputs.profile import DataProfile, merged
 from fourfold.inputs.reduced import is_reduced
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.settled import is_settled, takes_any_class
+from fourfold.inputs.traffic import Traffic
 from fourfold.planning import budget
 from fourfold.planning.plan import Plan, make_plan
+from fourfold.streaming.cells import in_cells_of, with_traffic
 from fourfold.streaming.held import copied, joined, narrowed
 from fourfold.streaming.pooling import pooled_rows, pooled_summaries
 from fourfold.streaming.summarised import Summarised, raw_logits_error
@@ -54,6 +57,18 @@ class State:
     further: tuple[DataProfile, ...] = ()
     """Profiles that can add nothing but classes. They are merged into `known` many at a time."""
     ignored: int = 0
+    traffic: tuple[Traffic, ...] = ()
+    """With `time`, a few parts that together count every row."""
+
+    @property
+    def clock(self) -> Clock | None:
+        """The times so far."""
+        return self.traffic[-1].clock if self.traffic else None
+
+    @property
+    def all_traffic(self) -> Traffic | None:
+        """The traffic in one piece."""
+        return self.traffic[0].merge(*self.traffic[1:]) if self.traffic else None
 
     @cached_property
     def profile(self) -> DataProfile | None:
@@ -102,8 +117,12 @@ class State:
     def adding(self, chunk: Chunk, own: bool = False) -> "State":
         """Add a chunk. Unless its arrays are our `own`, those that stay held are copied."""
         changes = self._knowing(chunk.profile)
+        _check_both_timed((self.traffic, self.known), (chunk.traffic, chunk.profile))
         changes |= {"size": self.size + chunk.size, "dropped": self.dropped + chunk.dropped}
         changes["ignored"] = self.ignored + chunk.ignored
+        if chunk.traffic:
+            changes["traffic"] = with_traffic(self.traffic, chunk.traffic)
+            chunk = replace(chunk, traffic=None)
         if not chunk.profile:
             return replace(self, **changes)
         chunk.profile.refuse_infinite_labels()
@@ -126,12 +145,14 @@ class State:
         """Give the state of both sets of rows."""
         _check_same_settings(self.settings, other.settings)
         agreed = self.columns == other.columns or not other.known
+        _check_both_timed((self.traffic, self.known), (other.traffic, other.known))
         both = replace(
             self,
             **self._knowing(other.profile),
             size=self.size + other.size,
             dropped=self.dropped + other.dropped,
             ignored=self.ignored + other.ignored,
+            traffic=with_traffic(self.traffic, *other.traffic),
             columns=self.columns if agreed else {} if self.known else other.columns,
         )._holding(*other._holding().held)
         if theirs := other.summarised:
@@ -233,7 +254,7 @@ class State:
             # Counting again only when the cells have doubled keeps the cost of a batch constant.
             first = self.held[0]
             due = storing or first.shared.frequency is None or values >= 2 * first.values
-            return replace(self, held=[pooled_rows(self.held)]) if due else self
+            return replace(self, held=[pooled_rows(self._in_cells(self.held))]) if due else self
         if plan is None or plan.ranks_take_rows:
             return self
         # Scores that must be kept anyway are ranked fastest as they came.
@@ -241,6 +262,9 @@ class State:
         if kept_anyway and (within_budget or len(self.held) == 1):
             return self
         return self._summarising()
+
+    def _in_cells(self, chunks: list[Chunk]) -> list[Chunk]:
+        return [in_cells_of(self.clock, chunk) for chunk in chunks]
 
     def _summarising(self) -> "State":
         """Replace the held rows by summaries, unless none of them has any weight."""
@@ -253,10 +277,17 @@ class State:
         # A chunk without rows has no summary, but its slices must not be lost.
         if held[0].values < least_values or not all(map(len, held)):
             held = [joined(list(held))]
+        summarised = summarised and summarised.in_cells_of(self.clock)
         for chunk in held:
-            part = Summarised.of(chunk, self.plan.reduction)
+            part = Summarised.of(chunk, self.plan.reduction, self.clock)
             summarised = pooled_summaries(summarised.merge(part) if summarised else part)
         return replace(self, held=[], summarised=summarised)
+
+
+def _check_both_timed(*sides: tuple[Any, Any]) -> None:
+    """Take each side's traffic and profile. Rows without a truth have no profile to tell of it."""
+    if {bool(traffic) for traffic, profile in sides if traffic or profile} == {True, False}:
+        raise InputError(f"Some rows came with {option('time')} and some without. Give it to all.")
 
 
 def _check_same_settings(mine: Settings, theirs: Settings) -> None:

@@ -7,11 +7,13 @@ import numpy as np
 
 from fourfold.errors import InputError, listed, option
 from fourfold.inputs.chunk import Chunk
+from fourfold.inputs.clock import Clock
 from fourfold.inputs.containers import Array
 from fourfold.inputs.keys import united
 from fourfold.inputs.task import Meaning
 from fourfold.kernels.threads import in_parallel
 from fourfold.planning.plan import Plan, Reduction
+from fourfold.streaming.cells import in_cells_of
 from fourfold.summaries.base import Regrouping
 from fourfold.summaries.clusters import TOTALS
 from fourfold.summaries.ranges import Place, to_rank
@@ -40,9 +42,10 @@ class Summarised:
     """What a state of version 1 knew of predicting the mean. No further rows can be added to it."""
 
     @classmethod
-    def of(cls, chunk: Chunk, reduction: Reduction) -> "Summarised":
-        """Summarise a chunk."""
+    def of(cls, chunk: Chunk, reduction: Reduction, clock: Clock | None = None) -> "Summarised":
+        """Summarise a chunk. With a time, its rows go in the cells of the `clock`."""
         task, predicts, needs, places, steps, fused = reduction
+        chunk = in_cells_of(clock, chunk)
         rows = chunk.rows(task, predict=predicts, fused=fused)
         summaries = SummarySet.of_part(rows, needs, chunk.unit)
         if chunk.unchecked and not summaries.is_finite:
@@ -98,6 +101,15 @@ class Summarised:
         runs = {k: x.merge(theirs.runs[k]) for k, x in mine.runs.items() if k in theirs.runs}
         summaries = mine.summaries.merge(theirs.summaries)
         return replace(mine, summaries=summaries, runs=runs, baselines={})
+
+    def in_cells_of(self, clock: Clock | None) -> "Summarised":
+        """Pool its cells of time, if the clock's have grown since."""
+        if clock is None:
+            return self
+        keys, codes = clock.coarsened(self.slices)
+        if np.array_equal(keys, self.slices):
+            return self
+        return self._restated(self.classes, self.summaries.unit, keys, codes, self.clusters, None)
 
     def lined_up(self, classes: tuple[Any, ...], unit: float, slices: Array) -> "Summarised":
         """Recode it for these classes and slices, which include its own, and this weight unit."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from fourfold.errors import InputError, worded_as_flags
 from fourfold.inputs.chunk import Chunk
+from fourfold.inputs.clock import Clock
 from fourfold.inputs.columns import Column
 from fourfold.inputs.containers import Array
 from fourfold.inputs.given import Columns
@@ -17,6 +18,7 @@ from fourfold.inputs.profile import DataProfile, merged
 from fourfold.inputs.reading import read_chunk
 from fourfold.inputs.rows import Rows, end_to_end
 from fourfold.inputs.settings import Settings
+from fourfold.inputs.traffic import Traffic
 from fourfold.planning.plan import Reduction
 from fourfold.sources.arguments import Arguments
 from fourfold.sources.frames import Frame, named_column
@@ -35,11 +37,15 @@ class Census(NamedTuple):
     ignored: int
     cases: int
     """The rows of any weight, which alone count towards the budget."""
+    traffic: Traffic | None
 
     def merge(self, other: "Census") -> "Census":
         """Give the census of both."""
         profile = merged(self.profile, other.profile)
-        return Census(profile, *map(add, self[1:], other[1:]))
+        ours, theirs = self.traffic, other.traffic
+        traffic = ours.merge(theirs) if ours and theirs else ours or theirs
+        size, dropped, ignored, cases = map(add, self[1:-1], other[1:-1])
+        return Census(profile, size, dropped, ignored, cases, traffic)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +65,8 @@ class Work:
     def census(self, partition: Any, number: int) -> Census:
         """Check a partition, and find what deciding the task takes."""
         chunk = self._chunk(partition, number)
-        return Census(chunk.profile, chunk.size, chunk.dropped, chunk.ignored, chunk.shared.cases)
+        counts = (chunk.size, chunk.dropped, chunk.ignored, chunk.shared.cases)
+        return Census(chunk.profile, *counts, chunk.traffic)
 
     def held(self, partition: Any, number: int, known: DataProfile) -> Chunk | None:
         """Give a partition's rows, of a table that is within the budget."""
@@ -67,11 +74,16 @@ class Work:
         return copied(chunk) if chunk.profile else None
 
     def summarised(
-        self, partition: Any, number: int, known: DataProfile, reduction: Reduction
+        self,
+        partition: Any,
+        number: int,
+        known: DataProfile,
+        reduction: Reduction,
+        clock: Clock | None,
     ) -> Summarised | None:
         """Summarise a partition."""
         chunk = self._chunk_again(partition, number, known)
-        return Summarised.of(chunk, reduction) if len(chunk) else None
+        return Summarised.of(chunk, reduction, clock) if len(chunk) else None
 
     @contextmanager
     def _reading(self, partition: Any, number: int) -> Iterator[Columns]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,17 @@ class Needs:
     detail: Detail = Detail.VALUES
 
 
+class Periods(NamedTuple):
+    """Summaries with a group for each period of each group of another set."""
+
+    summaries: "SummarySet"
+    owner: Array
+    position: Array
+    """The period's number."""
+    block: Array
+    """The block of time in which it starts."""
+
+
 @dataclass(slots=True)
 class SummarySet:
     """The summaries of some rows, by need. Index it by a need to get one."""
@@ -49,6 +60,9 @@ class SummarySet:
     """Present if the rows are clustered and intervals are wanted."""
     slices: "SummarySet | None" = None
     """The same rows with a group for each slice."""
+    blocks: Clusters | None = None
+    """Long blocks of time as clusters. Present if rows have a time and intervals are wanted."""
+    periods: Periods | None = None
 
     @classmethod
     def of_rows(
@@ -69,7 +83,9 @@ class SummarySet:
         )
         if rows.group is None:
             return overall()
-        both: list[Any] = [partial(cls.of_groups, rows, needs.by_slice, needs, unit), overall]
+        in_blocks = paired and rows.block is not None
+        sliced = partial(cls.of_groups, rows, needs.by_slice, needs, unit, in_blocks)
+        both: list[Any] = [sliced, overall]
         slices, whole = in_parallel(lambda build: build(), both, len(rows) in SIDE_BY_SIDE)
         # No curve is drawn from the slices' sorted scores.
         slices.builder.ranking, whole.slices = None, slices
@@ -86,13 +102,16 @@ class SummarySet:
         ranking: Ranking | None = None,
     ) -> "SummarySet":
         """Summarise the groups of rows that stay at hand, just as they are."""
-        detail, clusters = needs.detail, None
+        detail, clusters, blocks = needs.detail, None, None
+        by_cluster = needs.by_cluster if rows.group is None else _among(needs.by_cluster, wanted)
+        tabular = [need for need in by_cluster if getattr(need.kind, "tabular", False)]
         if detail and rows.cluster is not None:
-            by_cluster = (
-                needs.by_cluster if rows.group is None else _among(needs.by_cluster, wanted)
-            )
-            tabular = (need for need in by_cluster if getattr(need.kind, "tabular", False))
             clusters = Clusters.build(rows, tabular)
+        if detail and rows.block is not None:
+            # Without influence values, blocks tell just what they do once the rows are gone.
+            kept = tabular if paired else [need for need in by_cluster if need in needs.by_slice]
+            blocks = Clusters.build(rows.but(cluster=rows.block), kept)
+            blocks = blocks if paired else blocks.without_rows()
         builder = Builder(
             rows, Detail.INFLUENCE if detail and (paired or clusters) else detail, ranking
         )
@@ -101,7 +120,7 @@ class SummarySet:
         if builder.detail == Detail.VARIANCE and few:
             # One pass then serves every metric, and takes no memory for each row.
             built |= _with_joints(built, rows, [x for x in wanted if x.kind is not Confusion])
-        return cls(built, rows.groups, unit, rows.sampled, builder, clusters)
+        return cls(built, rows.groups, unit, rows.sampled, builder, clusters, None, blocks)
 
     @classmethod
     def of_part(cls, rows: Rows, needs: Needs, unit: float) -> "SummarySet":
@@ -151,6 +170,16 @@ class SummarySet:
         parts = {alone: self[need].parts[j]} | self.totals
         return SummarySet(parts, self.groups, self.unit, self.sampled, builder, clusters)
 
+    def in_blocks(self) -> "SummarySet | None":
+        """Give the same summaries with blocks of time for clusters, if there are several."""
+        if not (blocks := self.blocks) or np.ptp(blocks.cluster) == 0:
+            return None
+        builder = None
+        if self.builder and blocks.of_row is not None:
+            rows = self.builder.rows
+            builder = Builder(rows.but(cluster=rows.block), self.builder.detail)
+        return SummarySet(self.summaries, self.groups, self.unit, self.sampled, builder, blocks)
+
     def but(self, summaries: dict[Need, Any]) -> "SummarySet":
         """Give other summaries of the same groups."""
         return replace(self, summaries=summaries, slices=None)
@@ -159,15 +188,17 @@ class SummarySet:
         """Keep the summaries of all rows, and nothing that is as long as the rows."""
         kept = {need: summary.without_rows() for need, summary in self.summaries.items()}
         clusters = self.clusters and self.clusters.without_rows()
-        return SummarySet(kept, self.groups, self.unit, self.sampled, None, clusters)
+        blocks = self.blocks and self.blocks.without_rows()
+        return SummarySet(kept, self.groups, self.unit, self.sampled, None, clusters, None, blocks)
 
     def regroup(self, slices: Regrouping, clusters: Array | None = None) -> "SummarySet":
         """Restate it for other slices, weights and classes, and with new codes of clusters."""
-        whole = self._regrouped(slices._replace(owner=np.zeros(1, np.intp), groups=1), clusters)
-        whole.slices = self.slices and self.slices._regrouped(slices, clusters)
+        whole = self.regrouped(slices._replace(owner=np.zeros(1, np.intp), groups=1), clusters)
+        whole.slices = self.slices and self.slices.regrouped(slices, clusters)
         return whole
 
-    def _regrouped(self, change: Regrouping, codes: Array | None) -> "SummarySet":
+    def regrouped(self, change: Regrouping, codes: Array | None = None) -> "SummarySet":
+        """Move its own groups, and leave out its slices."""
         moved = change.groups != self.groups or (change.owner != np.arange(self.groups)).any()
         summaries, clusters = self.summaries, self.clusters
         if moved or change.scale != 1 or change.classes:

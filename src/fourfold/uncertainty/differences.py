@@ -15,6 +15,7 @@ from fourfold.summaries.base import wilson
 from fourfold.uncertainty.bootstrap import of_rows, percentiles, run
 from fourfold.uncertainty.bounds import critical_values
 from fourfold.uncertainty.estimates import has_interval
+from fourfold.uncertainty.lingering import OVER_TIME
 from fourfold.uncertainty.pair_sums import Pairs
 from fourfold.uncertainty.paired import Paired
 from fourfold.uncertainty.significance import mcnemar, two_sided
@@ -22,6 +23,7 @@ from fourfold.uncertainty.variance import Variance
 
 SHOWN = ("difference", "low", "high", "stderr", "p_value", "method", "reason")
 _SHARES_OF_ROWS = ("accuracy", "error_rate", "mean")
+_OVER_TIME = f", {OVER_TIME}"
 _MOST_RESAMPLED_GAPS = 1 << 20
 
 
@@ -59,7 +61,6 @@ class Differences:
             getattr(self, name)[index] = values
 
 
-@np.errstate(all="ignore")
 def differences(
     measure: Measure,
     paired: Paired,
@@ -72,6 +73,30 @@ def differences(
 
     `family` is how many times as many tests the p-values will be corrected for.
     """
+    found = _differences(measure, paired, estimates, pairs, settings, family)
+    if not paired.in_blocks:
+        return found
+    # Errors may linger, so the test over blocks of time stands wherever it is the less sure.
+    other = _differences(measure, paired.in_blocks, estimates, pairs, settings, family)
+    at = np.flatnonzero(other.p_value >= found.p_value)
+    at = at[np.isin(other.method[at], ("unpaired", "sign test"), invert=True)]
+    found.put(at, **{x: getattr(other, x)[at] for x in ("stderr", "p_value", "degrees", "step")})
+    found.put(at, method=other.method[at])
+    tested = np.flatnonzero(np.isfinite(found.p_value) & (other.stderr > 0))
+    low, high = np.fmin(found.low, other.low), np.fmax(found.high, other.high)
+    found.put(tested, low=low[tested], high=high[tested], method=found.method[tested] + _OVER_TIME)
+    return found
+
+
+@np.errstate(all="ignore")
+def _differences(
+    measure: Measure,
+    paired: Paired,
+    estimates: Sequence[Estimate],
+    pairs: Pairs,
+    settings: Settings,
+    family: int,
+) -> Differences:
     value, low, high, stderr = np.array([(x.value, x.low, x.high, x.stderr) for x in estimates]).T
     found = Differences.untested(value[pairs.model] - value[pairs.reference])
     found.reason[:] = refusal = _refusal(measure, paired, settings)

@@ -24,6 +24,7 @@ from fourfold.uncertainty.calibration import calibration_interval
 from fourfold.uncertainty.gradients import derivative_of, has_step
 from fourfold.uncertainty.intervals import Interval, closed_form
 from fourfold.uncertainty.jackknife import is_average, jackknife, spanning
+from fourfold.uncertainty.lingering import between_periods, either, widened
 from fourfold.uncertainty.operating import over_thresholds, refuse_rescaled_levels
 from fourfold.uncertainty.top_rows import at_least_binomial
 from fourfold.uncertainty.variance import Variance, over_clusters, variance_of
@@ -95,8 +96,28 @@ def estimate(
     measures: Sequence[Measure], summaries: SummarySet, settings: Settings
 ) -> dict[str, Estimates]:
     """Give each measure's values, with the intervals that the settings ask for."""
-    rows = summaries.rows
     refuse_rescaled_levels(measures, summaries.unit)
+    found = _unscaled(measures, summaries, settings)
+    if blocks := summaries.in_blocks():
+        spread = [m for m in measures if found[m.name].interval]
+        for measure, other in zip(
+            spread, _unscaled(spread, blocks, settings).values(), strict=True
+        ):
+            found[measure.name] = _over_time(
+                found[measure.name], other, measure, summaries, settings.confidence
+            )
+    for measure in measures:
+        if left_out := summaries[measure.need].left_out():
+            found[measure.name] = found[measure.name]._replace(left_out=left_out)
+        if (scale := measure.scale(summaries.unit)) != 1:
+            found[measure.name] = _scaled(found[measure.name], scale)
+    return found
+
+
+def _unscaled(
+    measures: Sequence[Measure], summaries: SummarySet, settings: Settings
+) -> dict[str, Estimates]:
+    rows = summaries.rows
     # The variances over clusters and over columns each pass over the rows.
     shared = bool(settings.interval and rows and len(rows) in SIDE_BY_SIDE) and (
         summaries.clusters is not None or any(m.need.layout != "whole" for m in measures)
@@ -113,12 +134,22 @@ def estimate(
         found[measure.name] = _bootstrapped(
             found[measure.name], values, measure, summaries, settings.confidence
         )
-    for measure in measures:
-        if left_out := summaries[measure.need].left_out():
-            found[measure.name] = found[measure.name]._replace(left_out=left_out)
-        if (scale := measure.scale(summaries.unit)) != 1:
-            found[measure.name] = _scaled(found[measure.name], scale)
     return found
+
+
+def _over_time(
+    found: Estimates, in_blocks: Estimates, measure: Measure, summaries: SummarySet, level: float
+) -> Estimates:
+    """Widen an interval to what blocks of time give, or else the periods' own values."""
+    other, variance, periods = in_blocks.interval, in_blocks.variance, summaries.periods
+    if other is None and periods and measure.need in periods.summaries:
+        by_period = value_of(measure, periods.summaries[measure.need].view())[0]
+        other, variance = between_periods(measure, found.value, by_period, periods, level)
+    if other is None or found.interval is None:
+        return found
+    interval, wider = widened(found.interval, other)
+    variance = found.variance and variance and either(found.variance, variance, wider)
+    return found._replace(interval=interval, variance=variance or found.variance)
 
 
 def _in_closed_form(measure: Measure, summaries: SummarySet, settings: Settings) -> Estimates:

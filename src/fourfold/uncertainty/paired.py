@@ -48,6 +48,12 @@ class Paired:
             return float(np.count_nonzero(np.bincount(rows.cluster)))
         return len(rows) if rows.frequency is None else float(rows.frequency.sum())
 
+    @cached_property
+    def in_blocks(self) -> "Paired | None":
+        """The same models with blocks of time for clusters, if there are several."""
+        sets = [one for summaries in self.sets if (one := summaries.in_blocks())]
+        return Paired(sets) if sets else None
+
     def disagreements(self, measure: Measure, pairs: Pairs) -> Array:
         """Count the independent rows that just one model of each pair gets right."""
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fourfold.catalog.definition import normalised
 from fourfold.errors import InputError, listed, quoted
-from fourfold.render.figures import curves, estimates, grids, rankings, reliability
+from fourfold.render.figures import curves, estimates, grids, periods, rankings, reliability
 from fourfold.render.figures.chart import Chart, as_chart
 from fourfold.render.figures.marks import Plot
 from fourfold.result import Drawn, Result
@@ -15,6 +15,9 @@ _FIGURES: dict[str, Callable[[Result, Drawn], Plot | None]] = {
     "differences": estimates.differences,
     "ranking": rankings.ranking,
     "pairs": rankings.pairs,
+    "periods": periods.periods,
+    "slice_periods": periods.slice_periods,
+    "traffic": periods.traffic,
     "segments": estimates.segments,
     "slices": estimates.slices,
     "confusion": grids.confusion,
@@ -33,6 +36,7 @@ _FIGURES: dict[str, Callable[[Result, Drawn], Plot | None]] = {
     "metrics": estimates.metrics,
 }
 _ALIASES = {
+    "changes": "periods",
     "comparisons": "differences",
     "confusion_matrix": "confusion",
     "costs": "cost",
@@ -41,8 +45,10 @@ _ALIASES = {
     "forest": "ranking",
     "outputs": "classes",
     "precision_recall": "pr",
+    "psi": "traffic",
     "reliability": "calibration",
     "threshold": "thresholds",
+    "time": "periods",
 }
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.inputs.chunk import Chunk
+from fourfold.inputs.clock import Clock
 from fourfold.inputs.containers import Array
 from fourfold.inputs.keys import as_keys
 from fourfold.inputs.profile import DataProfile, ScoreProfile, Shape
@@ -15,6 +16,7 @@ from fourfold.inputs.reduced import is_reduced
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.task import Meaning
+from fourfold.inputs.traffic import Tally, Traffic
 from fourfold.planning.asked import with_family
 from fourfold.planning.plan import STAKES, Plan, make_plan
 from fourfold.streaming.held import as_rows, of_rows
@@ -79,6 +81,7 @@ def to_record(state: State) -> Record:
         "profile": state.profile and _profile_record(state.profile),
         "held": list(map(_chunk_record, state.held)),
         "summarised": state.summarised and _summarised_record(state.summarised, state.plan),
+        "traffic": (traffic := state.all_traffic) and _traffic_record(traffic),
     }
 
 
@@ -95,7 +98,8 @@ def from_record(record: Record) -> State:
     for scores in (x for chunk in held for x in chunk.scores if is_reduced(x)):
         _check_codes("top", scores["top"], len(record["profile"]["scores"]["classes"]))
     kept = (record["rows"], record["dropped"], held, summarised, columns)
-    return State(settings, profile, *kept, ignored=record.get("ignored", 0))
+    traffic = (_read_traffic(record["traffic"], settings),) if record.get("traffic") else ()
+    return State(settings, profile, *kept, ignored=record.get("ignored", 0), traffic=traffic)
 
 
 def stored_needs(plan: Plan) -> dict[str, Need]:
@@ -188,6 +192,41 @@ def _read_chunk(record: Record) -> Chunk:
     rows = _read_rows(record["columns"], limits | {"slice": slices.size, "cluster": clusters.size})
     rows.groups = slices.size or 1
     return of_rows(rows, list(labels.values()), slices, clusters, record["weight_unit"])
+
+
+def _traffic_record(traffic: Traffic) -> Record:
+    def of_tally(tally: Tally) -> Record:
+        counts = {"slice": tally.group, "code": tally.code, "weight": tally.weight}
+        return counts | {"values": _keys_record(tally.values), "dropped_bits": tally.shift}
+
+    clock = traffic.clock
+    return {
+        "zone": clock.basis,
+        "first": clock.first,
+        "last": clock.last,
+        "slices": _keys_record(traffic.slices),
+        "slice_names": traffic.slice_names,
+        "sums": traffic.sums,
+        "predicted": traffic.predicted and of_tally(traffic.predicted),
+        "levels": traffic.levels and of_tally(traffic.levels),
+        "in_unit_range": traffic.in_unit_range,
+    }
+
+
+def _read_traffic(record: Record, settings: Settings) -> Traffic:
+    def tally(one: Record) -> Tally:
+        values = _read_keys(one["values"])
+        _check_codes("slice", one["slice"], slices.size)
+        _check_codes("value", one["code"], values.size)
+        if not one["slice"].shape == one["code"].shape == one["weight"].shape:
+            raise ValueError("columns of different lengths")
+        return Tally(one["slice"], one["code"], one["weight"], values, one["dropped_bits"])
+
+    clock = Clock(settings.every, record["zone"], record["first"], record["last"])
+    slices = _read_keys(record["slices"])
+    predicted, levels = (record[name] and tally(record[name]) for name in ("predicted", "levels"))
+    facts = (record["in_unit_range"], tuple(record["slice_names"]))
+    return Traffic(clock, slices, record["sums"], predicted, levels, *facts)
 
 
 def _summarised_record(summarised: Summarised, plan: Plan) -> Record:

@@ -1,0 +1,164 @@
+"""Rows that have a time: put them in cells, and count what the model said of all of them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fourfold.errors import InputError, Note, option
+from fourfold.inputs.chunk import predicted_from
+from fourfold.inputs.clock import Clock
+from fourfold.inputs.columns import Column, extremes, non_negative, numbers
+from fourfold.inputs.containers import Array
+from fourfold.inputs.given import Columns, complete_rows, is_text
+from fourfold.inputs.keys import as_keys
+from fourfold.inputs.labels import is_whole
+from fourfold.inputs.reduced import ReducedColumn, top_columns
+from fourfold.inputs.settings import Settings
+from fourfold.inputs.slices import dense_codes, read_slices, with_bins
+from fourfold.inputs.tags import has_tags
+from fourfold.inputs.times import Times, local_time
+from fourfold.inputs.traffic import MOST_LABELS, Tally, Traffic, least_shift
+from fourfold.kernels.coding import factorize
+from fourfold.kernels.sums import total_by_code
+from fourfold.kernels.threads import blocks, in_parallel
+
+_NEAR, _FAR = 2.0**-30, 2.0**60
+
+
+@dataclass(slots=True)
+class NoTruth(Column):
+    """Stands for the truth of rows that were given none."""
+
+    @classmethod
+    def beside(cls, output: Column) -> "NoTruth":
+        """Give one as long as the model's column."""
+        size = len(output.values)
+        return cls(np.zeros(size, np.bool_), option("y_true"), missing=np.ones(size, np.bool_))
+
+
+def is_timed(given: Columns) -> bool:
+    """Tell whether the rows came with `time`."""
+    return bool(given.by) and isinstance(given.by[0], Times)
+
+
+def no_time() -> InputError:
+    """Refuse `every` alone."""
+    return InputError(f"{option('every')} needs the rows' times. Pass {option('time')}.")
+
+
+def in_cells(
+    given: Columns, settings: Settings
+) -> tuple[Columns, Traffic | None, tuple[Note, ...]]:
+    """Give the complete rows with cells for times, and the traffic of those that lack only a truth.
+
+    The notes are those of `with_bins`, which must cut all rows alike.
+    """
+    if not isinstance(given.truth, NoTruth) and settings.missing == "error":
+        complete_rows(given.columns(), "error")
+    others = given.columns()[len(given.values) or 1 :]
+    if (kept := complete_rows(others, settings.missing)) is not None:
+        given = given.take(kept)
+    if not len(given.truth.values):
+        return given, None, ()
+    times, *by = given.by
+    assert isinstance(times, Times)
+    first, last = (int(local_time(x)) for x in (times.values.min(), times.values.max()))
+    clock = Clock(settings.every, times.basis, first, last).checked(times.name)
+    codes, cells = factorize(clock.rounded(times.values))
+    frequency = non_negative(given.frequency) if given.frequency else None
+    by, notes = with_bins(by, frequency)
+    given = replace(given, by=[replace(times, values=codes, categories=cells.tolist()), *by])
+    labelled = complete_rows(given.values or [given.truth], "drop")
+    traffic = _traffic(given, clock, settings, frequency, labelled)
+    return given if labelled is None else given.take(labelled), traffic, notes
+
+
+def _traffic(
+    given: Columns, clock: Clock, settings: Settings, frequency: Any, labelled: Array | None
+) -> Traffic:
+    group, slices = read_slices(given.by, frequency)
+    keys, weight = slices.as_keys(), frequency
+    if given.sample_weight:
+        weight = non_negative(given.sample_weight) * (1 if frequency is None else frequency)
+
+    def total(values: Any, rows: Array | slice = slice(None)) -> Array:
+        return total_by_code(group[rows], None if values is None else values[rows], keys.size)
+
+    rows = total(frequency)
+    sums = [rows, rows if labelled is None else total(frequency, labelled)]
+    sums.append(rows if weight is frequency else total(weight))
+    sides, prediction = _outputs(given, settings)
+    threshold = settings.threshold if isinstance(settings.threshold, float) else 0.5
+    for score in sides:
+        flags = predicted_from(score, threshold, settings.logits)
+        sums.append(total(flags if weight is None else flags * weight))
+    predicted = levels = None
+    if prediction and is_whole(prediction.values):
+        codes, labels = dense_codes(prediction)
+        if len(labels) <= MOST_LABELS:
+            predicted = Tally.of(group, codes, weight, as_keys(labels))
+    if sides:
+        levels = _levels(group, sides[-1], weight)
+    elif prediction and not given.scores and _is_quantity(prediction):
+        levels = _levels(group, numbers(prediction), weight)
+    in_unit = bool(sides) and not settings.logits and _within_unit(sides[-1])
+    names = slices.names[1:]
+    return Traffic(clock, keys, np.column_stack(sums), predicted, levels, in_unit, names)
+
+
+def _outputs(given: Columns, settings: Settings) -> tuple[list[Array], Column | None]:
+    """Give one model's binary score, as each of its columns would be read, and its prediction."""
+    if max(len(given.scores), len(given.predictions)) != 1:
+        return [], None
+    prediction, sides = next(iter(given.predictions), None), []
+    if prediction and (prediction.values.ndim > 1 or has_tags(prediction)):
+        return [], None
+    for source in given.scores:
+        if isinstance(source, ReducedColumn):
+            return [], prediction or Column(source.values["top"], source.name)
+        if (score := numbers(source)).ndim == 1:
+            sides = [score]
+        elif score.shape[1] > 2:
+            prediction = prediction or Column(top_columns(score), source.name)
+        elif settings.logits:
+            with np.errstate(invalid="ignore"):
+                odds = np.nan_to_num(np.subtract(score[:, 1], score[:, 0], dtype=np.float64))
+            sides = [-odds, odds]
+        else:
+            sides = list(score.T)
+    return sides, prediction
+
+
+def _is_quantity(source: Column) -> bool:
+    plain = source.values.dtype.kind in "biuf" and not is_text(source)
+    return plain and all(hasattr(x, "__float__") or x is None for x in source.categories or ())
+
+
+def _within_unit(score: Array) -> bool:
+    low, high = extremes(score)
+    return low >= 0 and high <= 1
+
+
+def _levels(group: Array, score: Array, weight: Array | None) -> Tally:
+    low, high = _level(np.array(extremes(score))).tolist()
+    shift, codes = least_shift(low, high), np.empty(score.size, np.int16)
+
+    def fill(part: slice) -> None:
+        codes[part] = (_level(score[part]) >> shift) - (low >> shift)
+
+    in_parallel(fill, blocks(score.size, 1 << 14))
+    return Tally.of(group, codes, weight, np.arange(low >> shift, (high >> shift) + 1), shift)
+
+
+def _level(score: Array) -> Array:
+    """Give integers that rise with the score, fastest near 0 and 1, much as its logit does.
+
+    So even bins of them suit probabilities however skewed, logits, and quantities of any size.
+    """
+    score, total = np.clip(score, -_FAR, _FAR, dtype=np.float64), 0
+    for gap in (score, score - 1):
+        # The bits of a positive float rise as its logarithm does.
+        size = (np.abs(gap) + _NEAR).view(np.int64) - np.float64(_NEAR).view(np.int64)
+        total = total + np.where(gap < 0, -size, size)
+    return np.asarray(total)

@@ -1,0 +1,186 @@
+"""The column of `time`, as one integer for each row that keeps its local time and its offset."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from typing import Any
+
+import numpy as np
+
+from fourfold.errors import InputError, option
+from fourfold.inputs.columns import Column, missing_rows, numbers
+from fourfold.inputs.containers import Array
+from fourfold.kernels.coding import factorize, look_up
+
+SECOND = 1000
+"""Times are counted in milliseconds, and plain numbers in thousandths."""
+MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
+NUMBERS, NO_ZONE, OWN_OFFSETS = "numbers", "none", "as written"
+"""What `Times.basis` holds in place of the name of a zone."""
+OFFSET_BITS = 12
+"""A stamp has the local time above these bits, and in them 0 or the minutes east of UTC + 2048."""
+_UTC_BITS, _EPOCH, _LARGEST = 2048, datetime(1970, 1, 1), 2.0**50
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?(?:[ T](.+))?")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})(?:,? (.+))?")
+_TIME_OF_DAY = re.compile(r"(\d\d?)(:[\d:.]+?) ?([ap]m)?( ?(?:Z|UTC|[+-][\d:]+))?", re.IGNORECASE)
+_ISO = "Write times as 2026-03-14 or 2026-03-14T09:30:00+01:00."
+
+
+@dataclass(slots=True)
+class Times(Column):
+    """Stamps. They go first among the columns of `by`, since periods are slices."""
+
+    basis: str = NO_ZONE
+    """The time zone, whose midnights part the days."""
+
+
+def local_time(stamps: Any) -> Any:
+    """Give the milliseconds since 1970 on the local clock."""
+    return stamps >> OFFSET_BITS
+
+
+def utc_offset(stamps: Any) -> Any:
+    """Give the milliseconds by which the local clock is ahead of UTC; 0 without a zone."""
+    bits = stamps & ((1 << OFFSET_BITS) - 1)
+    return (bits - _UTC_BITS) * (bits > 0) * MINUTE
+
+
+def as_datetime(milliseconds: int) -> datetime:
+    """Undo `local_time`."""
+    return _EPOCH + timedelta(milliseconds=milliseconds)
+
+
+def zone_called(basis: str) -> tzinfo | None:
+    """Give the zone of a `basis`, if it is one."""
+    if basis in (NUMBERS, NO_ZONE, OWN_OFFSETS):
+        return None
+    if basis.startswith("UTC"):
+        return datetime.strptime(basis[3:] or "Z", "%z").tzinfo
+    from zoneinfo import ZoneInfo
+
+    return ZoneInfo(basis)
+
+
+def read_times(source: Column) -> Times:
+    """Read dates, times, text that spells either, or plain numbers such as steps."""
+    if source.values.ndim != 1:
+        raise InputError(f"{source.name} has several columns. {option('time')} takes one.")
+    missing, kind = missing_rows(source), source.values.dtype.kind
+    if missing is not None and missing.all():
+        stamps, basis = np.zeros(missing.size, np.int64), NO_ZONE
+    elif kind == "M":
+        stamps, basis = _of_instants(source, missing)
+    elif kind in "US":
+        codes, texts = factorize(source.values)
+        return read_times(Column(codes, source.name, texts.astype(str).tolist(), missing))
+    elif source.categories is not None and not any(map(_is_number, source.categories)):
+        stamps, basis = _of_objects(source, missing)
+    elif kind in "bm":
+        raise InputError(f"{source.name} holds no times. Pass dates, times or numbers.")
+    else:
+        ticks = np.nan_to_num(numbers(source).astype(np.float64) * SECOND, posinf=np.inf)
+        if (beyond := np.abs(ticks) > 2 * _LARGEST).any():
+            source.refuse(beyond, "very large number", "Convert the column to times first.")
+        stamps, basis = ticks.round().astype(np.int64) << OFFSET_BITS, NUMBERS
+    told = (missing, source.headers, source.index, source.locate)
+    return Times(stamps, source.name, None, *told, basis=basis)
+
+
+def _is_number(item: Any) -> bool:
+    return isinstance(item, int | float) and item == item
+
+
+def _of_instants(source: Column, missing: Array | None) -> tuple[Array, str]:
+    ticks = source.values.astype("M8[ms]", copy=False).view(np.int64)
+    if missing is not None:
+        ticks = np.where(missing, ticks[missing.argmin()], ticks)
+    if (zone := source.zone) is None:
+        return ticks << OFFSET_BITS, NO_ZONE
+    if _name_of(zone) == "UTC":
+        return ticks << OFFSET_BITS | _UTC_BITS, "UTC"
+    # Clocks change on a quarter of an hour, so the zone is asked once for each.
+    codes, quarters = factorize(ticks // (15 * MINUTE))
+    starts = (as_datetime(x * 15 * MINUTE).replace(tzinfo=UTC) for x in quarters.tolist())
+    east = np.array([_minutes_east(x.astimezone(zone)) for x in starts])
+    shifts = (east * MINUTE << OFFSET_BITS) + east + _UTC_BITS
+    return (ticks << OFFSET_BITS) + look_up(shifts, codes), _name_of(zone)
+
+
+def _minutes_east(time: datetime) -> int:
+    return (time.utcoffset() or timedelta()) // timedelta(minutes=1)
+
+
+def _name_of(zone: tzinfo) -> str:
+    if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
+        return name.removeprefix("Etc/") if name.endswith("UTC") else name
+    offset = zone.utcoffset(None)
+    return OWN_OFFSETS if offset is None else timezone(offset).tzname(None)
+
+
+def _of_objects(source: Column, missing: Array | None) -> tuple[Array, str]:
+    """Read Python's and pandas' dates and times, and text."""
+    items, used = source.categories or [], np.zeros(len(source.categories or []), np.bool_)
+    used[source.values if missing is None else source.values[~missing]] = True
+    items = [item if is_used else None for item, is_used in zip(items, used.tolist(), strict=True)]
+    times = list(map(_as_time, items))
+    if None in times:
+        times = _with_year_last(items, times, source)
+    if (unread := used & np.array([x is None for x in times])).any():
+        bad = unread[source.values] & (True if missing is None else ~missing)
+        source.refuse(bad, "unreadable time", _ISO)
+    zones = {x.tzinfo for x in times if x}
+    if None in zones and len(zones) > 1:
+        raise InputError(f"{source.name} has times with a zone and without. Give all of them one.")
+    millisecond = timedelta(milliseconds=1)
+    stamps = [
+        (x.replace(tzinfo=None) - _EPOCH) // millisecond << OFFSET_BITS
+        | (_minutes_east(x) + _UTC_BITS if x.tzinfo else 0)
+        if x
+        else 0
+        for x in times
+    ]
+    names = {_name_of(zone) if zone else NO_ZONE for zone in zones}
+    basis = names.pop() if len(names) == 1 else OWN_OFFSETS
+    return np.array(stamps, np.int64)[source.values], basis
+
+
+def _as_time(item: Any) -> datetime | None:
+    if hasattr(item, "start_time"):
+        return item.start_time
+    if isinstance(item, date):
+        return item if isinstance(item, datetime) else datetime(item.year, item.month, item.day)
+    if not isinstance(item, str):
+        return None
+    try:
+        return datetime.fromisoformat(item)
+    except ValueError:
+        found = _YEAR_FIRST.fullmatch(item.strip())
+        return _spelled(found[1], found[2], found[3] or "1", found[4]) if found else None
+
+
+def _spelled(year: str, month: str, day: str, rest: str | None) -> datetime | None:
+    if not (found := _TIME_OF_DAY.fullmatch(rest or "0:00")):
+        return None
+    hour, minutes, half, zone = found.groups("")
+    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
+    zone = zone.strip().upper().replace("UTC", "Z")
+    try:
+        return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hours:02}{minutes}{zone}")
+    except ValueError:
+        return None
+
+
+def _with_year_last(items: list[Any], times: list[Any], source: Column) -> list[Any]:
+    """Read dates as spreadsheets save them, if the column shows whether the day comes first."""
+    found = [_YEAR_LAST.fullmatch(x.strip()) if isinstance(x, str) else None for x in items]
+    if not (parts := [x for x in found if x]):
+        return times
+    day_first = any(int(x[1]) > 12 or x[2] == "." for x in parts)
+    if not day_first and not any(int(x[3]) > 12 for x in parts):
+        raise InputError(
+            f'{source.name} has dates such as "{parts[0][0]}", and none shows whether the day or '
+            f"the month comes first. {_ISO}"
+        )
+    month, day = (3, 1) if day_first else (1, 3)
+    pairs = zip(times, found, strict=True)
+    return [time or (x and _spelled(x[4], x[month], x[day], x[5])) for time, x in pairs]

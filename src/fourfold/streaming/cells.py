@@ -1,0 +1,31 @@
+"""Keep what is held of rows with a time in few cells, however many batches there were."""
+
+from dataclasses import replace
+
+from fourfold.inputs.chunk import Chunk
+from fourfold.inputs.clock import Clock
+from fourfold.inputs.traffic import Traffic
+from fourfold.kernels.coding import look_up
+
+
+def in_cells_of(clock: Clock | None, chunk: Chunk) -> Chunk:
+    """Move a chunk's rows from its own cells, which may be shorter, to those of all rows."""
+    if clock is None or not chunk.slices.size:
+        return chunk
+    keys, codes = clock.coarsened(chunk.slices)
+    group = chunk.shared.group
+    group = look_up(codes, group)
+    shared = chunk.shared.but(group=group, groups=keys.size)
+    return replace(chunk, shared=shared, slices=keys)
+
+
+def with_traffic(kept: tuple[Traffic, ...], *more: Traffic | None) -> tuple[Traffic, ...]:
+    """Add traffic to a few parts of falling size, so that a batch costs only as much as its own."""
+    parts = list(kept)
+    for traffic in filter(None, more):
+        # The newest part's clock speaks for all, so a time that does not fit is refused at once.
+        clock = parts[-1].clock.merge(traffic.clock) if parts else traffic.clock
+        parts.append(replace(traffic, clock=clock))
+        while len(parts) > 1 and parts[-2].size < 2 * parts[-1].size:
+            parts[-2:] = [parts[-2].merge(parts[-1])]
+    return tuple(parts)
