@@ -1,42 +1,15 @@
-"""Chromium for the pages' tests. It reaches nothing but local files and loopback."""
-
-import shutil
+"""A page of Fourfold's, open in a browser."""
 
 import pytest
 
 from fourfold.errors import figure
-from tests import requirements
-
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
-
-
-def lacking(what):
-    requirements.lacking(f"{what} is not installed; run .ci/browser")
-
-
-def chromium_path():
-    return shutil.which("chromium") or shutil.which("chromium-browser") or lacking("Chromium")
 
 
 class Tab:
-    """An open page, with everything that it has asked for or complained of."""
+    """What the tests read and do on reports and on the explorer."""
 
-    def __init__(self, context, path):
-        self.page, self.requests, self.errors = context.new_page(), [], []
-        address = path.as_uri()
-        context.on("request", lambda x: x.url == address or self.requests.append(x.url))
-        self.page.on("console", lambda x: x.type != "error" or self.errors.append(x.text))
-        self.page.on("pageerror", lambda x: self.errors.append(str(x)))
-        self.page.on("dialog", lambda x: (self.errors.append(x.message), x.dismiss()))
-        self.page.goto(address)
+    def __init__(self, page):
+        self.page = page
 
     def type(self, **fields):
         for name, value in fields.items():

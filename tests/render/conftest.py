@@ -1,36 +1,55 @@
+from contextlib import ExitStack
+from functools import cache
+
 import numpy as np
 import pytest
 
-from tests.render.browser import FLAGS, Tab, chromium_path
+from tests.render.browser import Tab
+from tests.render.engines import ENGINES, launched
+from tests.render.page import Frame, Window
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    path = chromium_path()
-    from playwright.sync_api import sync_playwright
+@pytest.fixture(scope="session")
+def started(tmp_path_factory):
+    """Start each browser when it is first wanted, and keep it for all tests."""
+    # A frame may show a local file only within another.
+    (blank := tmp_path_factory.mktemp("browser") / "blank.html").write_text("<!doctype html><body>")
 
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+    @cache
+    def started(engine):
+        driver = stack.enter_context(launched(engine))
+        driver.set_window_size(1600, 1300)
+        driver.blank, driver.showing, driver.spare = blank.as_uri(), None, []
+        driver.get(driver.blank)
+        return driver
+
+    with ExitStack() as stack:
+        yield started
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request):
+    return request.param
 
 
 @pytest.fixture
-def visit(chromium, tmp_path):
+def visit(started, engine, tmp_path):
     """Open a report or a file. Afterwards, a quiet page must have made no request or complaint."""
-    opened = []
+    driver, opened = started(engine), []
 
     def visit(source, quiet=True, **options):
         if hasattr(source, "to_html"):
             source.to_html(path := tmp_path / f"{len(opened)}.html")
             source = path
-        context = chromium.new_context(**options)
-        opened.append((context, Tab(context, source), quiet))
-        return opened[-1][1]
+        page = (Window if engine == "chromium" else Frame)(driver, source, **options)
+        stack.callback(page.close)
+        opened.append((page, quiet))
+        return Tab(page)
 
-    yield visit
-    for context, _, _ in opened:
-        context.close()
-    for _, tab, quiet in opened:
-        assert not quiet or tab.errors + tab.requests == []
+    with ExitStack() as stack:
+        yield visit
+        noise = [(page.errors() + page.requests(), quiet) for page, quiet in opened]
+    assert [one for made, quiet in noise if quiet for one in made] == []
 
 
 @pytest.fixture

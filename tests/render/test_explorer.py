@@ -1,44 +1,15 @@
-import threading
 import webbrowser
-from contextlib import contextmanager
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 
 import fourfold as ff
 from fourfold.cli import main
 from fourfold.render.page.explorer import explorer_page
-from tests.render.browser import lacking
+from tests.render.engines import BUILD, lacking
+from tests.render.serving import serving
 
-PYODIDE = Path(__file__).resolve().parents[2] / "build/pyodide/node_modules/pyodide"
+PYODIDE = BUILD / "pyodide/node_modules/pyodide"
 START = {"tp": 80, "fp": 10, "fn": 20, "tn": 890, "cost_fp": 1, "cost_fn": 1}
-
-
-@contextmanager
-def serving(folder):
-    """Serve a folder on loopback, and list what is asked of it."""
-    asked = []
-
-    class Handler(SimpleHTTPRequestHandler):
-        extensions_map = {".mjs": "text/javascript", ".wasm": "application/wasm"}  # noqa: RUF012
-
-        def end_headers(self):
-            asked.append(self.path)
-            # The page is a local file, so every request is across origins.
-            self.send_header("Access-Control-Allow-Origin", "*")
-            super().end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/", asked
-        finally:
-            server.shutdown()
 
 
 @pytest.fixture
@@ -52,7 +23,7 @@ def explore(visit, tmp_path):
 
 def run(tab):
     tab.page.get_by_role("button", name="Run").click()
-    tab.page.wait_for_selector("#run:enabled", timeout=60_000)
+    tab.page.wait_for_selector("#run:enabled")
     return tab.page.inner_text("#output")
 
 
@@ -96,7 +67,7 @@ def test_run_loads_pyodide_and_an_endless_loop_can_be_stopped(explore):
     with serving(PYODIDE) as (url, asked):
         tab = explore(url)
         tab.type(tp=40)
-        assert asked == tab.requests == []
+        assert asked == tab.page.requests() == []
         assert "precision     0.800" in run(tab)
         tab.type(code="print('<b>é', end='')\n1 / 0")
         assert run(tab).startswith("<b>é") and "ZeroDivisionError" in run(tab)
@@ -104,8 +75,8 @@ def test_run_loads_pyodide_and_an_endless_loop_can_be_stopped(explore):
         tab.page.click("#run")
         tab.page.click("#stop")
         assert tab.page.inner_text("#output") == "Stopped."
-        assert tab.errors == []
-        assert all(x.startswith((url, "data:")) for x in tab.requests)
+        assert tab.page.errors() == []
+        assert all(x.startswith((url, "data:")) for x in tab.page.requests())
 
 
 @pytest.mark.parametrize("script", ["", "export function loadPyodide() {}"], ids=["none", "part"])
