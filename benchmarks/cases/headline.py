@@ -34,6 +34,16 @@ def _():
     return ranking("roc_auc", *scored(MANY))
 
 
+@case("ROC-AUC, 10M, 1% positive", must=18, goal=35)
+def _():
+    return ranking("roc_auc", *scored(MANY, 0.01))
+
+
+@case("ROC-AUC, 10M, 0.1% positive", must=25, goal=60)
+def _():
+    return ranking("roc_auc", *scored(MANY, 0.001))
+
+
 @case("ROC-AUC, 10M, balanced", must=6, goal=12)
 def _():
     return ranking("roc_auc", *scored(MANY, 0.5))
@@ -58,6 +68,16 @@ def _():
 @case("Average precision, 10M", must=6, goal=12)
 def _():
     return ranking("average_precision", *scored(MANY))
+
+
+@case("Average precision, 10M, 1% positive", must=18, goal=35)
+def _():
+    return ranking("average_precision", *scored(MANY, 0.01))
+
+
+@case("Average precision, 10M, 0.1% positive", must=25, goal=60)
+def _():
+    return ranking("average_precision", *scored(MANY, 0.001))
 
 
 @case("F1, 10M", must=2.5, goal=3.7)

@@ -16,6 +16,7 @@ from fourfold.summaries.base import quotient
 from fourfold.summaries.means import Averages, Means
 from fourfold.summaries.rank_sums import Ranked, greatest, top_heavy
 from fourfold.summaries.ranking import Ranking, Steps
+from fourfold.summaries.rare_ranking import of_the_curve
 
 Range = tuple[float, float] | None
 
@@ -28,6 +29,7 @@ def _with_both_classes(r: Ranked, value: Any) -> Any:
     return undefined_where(r.positives * r.negatives == 0, value, NO_NEGATIVES)
 
 
+@of_the_curve
 def _misordered_pairs(s: Steps) -> Any:
     return s.new_tp * (s.fp - 0.5 * s.new_fp)
 

@@ -107,6 +107,19 @@ def walk(
 
 
 @kernel
+def accumulate(steps: Array, ends: Array, above: Array) -> None:
+    """Fill in TP and FP so far, given the other rows of `steps`. All is as in `walk`."""
+    at = np.uint64(0)
+    for segment in range(ends.size):
+        fp, tp = above[segment, 0], above[segment, 1]
+        while at < np.uint64(ends[segment]):
+            tp += steps[2, at]
+            fp += steps[4, at] + steps[3, at]
+            steps[0, at], steps[1, at] = tp, fp
+            at += np.uint64(1)
+
+
+@kernel
 def pull_back(
     slopes: Array, squares: Array, ends: Array, effects: Array | None, moments: Array
 ) -> None:

@@ -29,6 +29,7 @@ from fourfold.metrics.targets import classes_of, flags_in, labels_in, places_in
 from fourfold.summaries.base import Detail, Term
 from fourfold.summaries.rank_sums import Ranked, sum_steps, sum_term
 from fourfold.summaries.ranking import Ranking
+from fourfold.summaries.rare_ranking import AnyRanking, RareRanking
 
 _AVERAGES = ("macro", "micro", "weighted", "samples", None)
 # With fewer rows than this, threads cost more than a column does.
@@ -56,15 +57,19 @@ class _Area:
         warn_undefined("ROC-AUC is undefined without both positive and negative rows. It is NaN.")
         return value
 
-    def of(self, ranking: Ranking) -> float:
+    def ranking(self, rows: Rows, alone: bool = False) -> AnyRanking:
+        """Rank binary rows. `alone` is as for `rank`."""
+        rare = RareRanking.build([self.term], rows)
+        return rare or rank(rows.truth, rows.score, rows.weight, alone)
+
+    def of(self, ranking: AnyRanking) -> float:
         """Give the value for one column of scores."""
         return float(self.value(sum_term(ranking, self.term)))
 
     def averaged(self, rows: Rows, average: str | None) -> Any:
         """Join the labels, or the classes that are each taken against the rest."""
         if average == "micro":
-            cells = rows.pooled()
-            return self.of(rank(cells.truth, cells.score, cells.weight))
+            return self.of(self.ranking(rows.pooled()))
         if average == "samples":
             cells = rows.but(weight=None, group=np.arange(len(rows)), groups=len(rows)).pooled()
             (summary,) = sum_steps(Ranking.build(cells), [self.term], Detail.VALUES)
@@ -83,7 +88,7 @@ class _Area:
 
         def one(j: int) -> Ranked:
             truth = rows.truth == j if rows.truth.ndim == 1 else rows.truth[:, j].copy()
-            ranking = rank(truth, score[j], weight_for(j), alone)
+            ranking = self.ranking(Rows(truth, score=score[j], weight=weight_for(j)), alone)
             return sum_term(ranking, self.term)
 
         found = in_parallel(one, range(rows.columns), len(rows) > _WORTH_SHARING)
@@ -178,8 +183,8 @@ def roc_auc_score(
         check_positive(pos_label, classes)
     if len(classes) == 1 and scored.score.ndim == 2:
         return float(area.value(Ranked(0.0, 0.0, 0.0)))
-    ranking = scored.ranking(coded.marks(classes[-1] if pos_label is None else pos_label))
-    value = area.of(ranking)
+    rows = scored.binary(coded.marks(classes[-1] if pos_label is None else pos_label))
+    value = area.of(area.ranking(rows))
     if value < 0.5 and pos_label is None and not usual_positive(classes):
         warn_misleading(
             f"ROC-AUC is below 0.5 with {listed(classes[1:])} as the positive class, which it is "
@@ -272,4 +277,4 @@ def average_precision_score(
         rows = Rows(codes, None, scored.score, len(classes), weight=scored.weight)
         return _PRECISION.averaged(rows, average)
     check_positive(pos_label, classes)
-    return _PRECISION.of(scored.ranking(coded.marks(pos_label)))
+    return _PRECISION.of(_PRECISION.ranking(scored.binary(coded.marks(pos_label))))

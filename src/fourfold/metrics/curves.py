@@ -14,7 +14,7 @@ from fourfold.kernels.curves import ALL_POINTS, CORNERS, RISES, thin, trapezoids
 from fourfold.kernels.threads import in_parallel, spans
 from fourfold.metrics.arguments import aligned, array, check_flag, check_vector
 from fourfold.metrics.notices import warn, warn_misleading, warn_undefined
-from fourfold.metrics.scored import Scored, positive_rows, ranked_as_they_stand, read_scored
+from fourfold.metrics.scored import Scored, positive_rows, rank, ranked_as_they_stand, read_scored
 from fourfold.metrics.targets import classes_of, labels_in
 from fourfold.summaries.counts import Counts
 from fourfold.summaries.sweep import every_step
@@ -47,7 +47,8 @@ def _sweep(
     scored = read_scored(y_true, y_score, sample_weight)
     coded = labels_in(scored.truth)
     classes = classes_of(coded)
-    thresholds, outcomes = every_step(scored.ranking(positive_rows(coded, classes, pos_label)))
+    rows = scored.binary(positive_rows(coded, classes, pos_label))
+    thresholds, outcomes = every_step(rank(rows.truth, rows.score, rows.weight))
     return thresholds, outcomes, scored, classes
 
 

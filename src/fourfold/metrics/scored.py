@@ -81,15 +81,15 @@ class Scored(NamedTuple):
                 f"{self.score[0].size:,}. Give a column of scores for each label."
             )
 
-    def ranking(self, positive: Array) -> Ranking:
-        """Sort one column of scores."""
+    def binary(self, positive: Array) -> Rows:
+        """Give the rows of one column of scores."""
         self.check_one_column()
         if self.source.ends == (0, 1) and is_whole(self.score):
             warn_misleading(
                 f"{self.source.name} holds only 0 and 1, like predicted labels, so it has a single "
                 "threshold. Pass probabilities or decision values if you have them."
             )
-        return rank(positive, self.score, self.weight)
+        return Rows(positive, score=self.score, weight=self.weight)
 
 
 def read_scored(

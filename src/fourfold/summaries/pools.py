@@ -10,7 +10,7 @@ from fourfold.inputs.rows import Rows
 from fourfold.summaries.base import Buildable, Detail, Summary, quotient
 from fourfold.summaries.bins import Bins, on_the_grid
 from fourfold.summaries.counts import Counts
-from fourfold.summaries.ranking import Ranking
+from fourfold.summaries.rare_ranking import AnyRanking, ranking_for
 
 TENTHS = 10
 
@@ -38,7 +38,7 @@ class Pools(Buildable):
     @classmethod
     def build(cls, rows: Rows, term: Any = None, detail: Detail = Detail.VALUES) -> "Pools":
         """Fit binary rows."""
-        ranking = Ranking.build(rows)
+        ranking = ranking_for((), rows)
         steps, ends = ranking.walk(ranking.whole(), ranking.masses())
         # Negatives that outscore a positive always end in its pool.
         steps = np.array([steps[2], steps[3] + steps[4]])
@@ -91,7 +91,9 @@ class Gains(Summary):
     gained: Gained
 
     @classmethod
-    def of(cls, ranking: Ranking, above: Array, totals: Array, prevalence: float | None) -> "Gains":
+    def of(
+        cls, ranking: AnyRanking, above: Array, totals: Array, prevalence: float | None
+    ) -> "Gains":
         """Take a range, given the negatives and positives that are above it, and in all."""
         stretch = ranking.whole()._replace(above=above)
         tp, fp, new_tp, new_fp, _ = ranking.walk(stretch, ranking.masses())[0]

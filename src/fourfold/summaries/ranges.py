@@ -17,6 +17,7 @@ from fourfold.summaries.operating import OperatingPoints
 from fourfold.summaries.pools import Gains
 from fourfold.summaries.rank_sums import Partial, RankSums, combine, walk_terms
 from fourfold.summaries.ranking import Ranking
+from fourfold.summaries.rare_ranking import ranking_for
 from fourfold.summaries.runs import class_weights
 
 Place = tuple[str, int]
@@ -61,7 +62,7 @@ class RangeSweep:
         rows = rows.but(group=group, groups=len(totals))
         terms = [need.term for need in self.needs if need.kind is Ranking and need.term]
         known = above, totals, self._owned(self.stored[:, 2:], 2)
-        ranking = cache(lambda: Ranking.build(rows))
+        ranking = cache(lambda: ranking_for(terms, rows, self.detail))
         walked = _partials(ranking(), *known, terms, self.detail) if terms else {}
         rated = rows.but(base_rate=quotient(totals[:, 1], totals.sum(axis=1)))
 
@@ -95,7 +96,7 @@ def to_rank(rows: Rows, layout: str, column: int) -> Rows:
 
 
 def _partials(
-    ranking: Ranking, above: Array, totals: Array, squares: Array, terms: list[Term], detail: Detail
+    ranking: Any, above: Array, totals: Array, squares: Array, terms: list[Term], detail: Detail
 ) -> dict[Any, Any]:
     stretches = [x._replace(above=x.above + above[x.group]) for x in ranking.stretches()]
     found: dict[Term, Any] = {}

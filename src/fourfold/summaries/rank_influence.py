@@ -5,7 +5,7 @@ them, and the negatives passed since the step before.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from fourfold.inputs.containers import Array
 from fourfold.kernels.coding import index_type, look_up
 from fourfold.kernels.threads import in_parallel
 from fourfold.kernels.walk import list_blocks, mark_rows
-from fourfold.summaries.ranking import Ranking, Stretch
+from fourfold.summaries.ranking import Stretch
+from fourfold.summaries.rare_ranking import AnyRanking, RareRanking
 
 
 class Blocks(NamedTuple):
@@ -43,9 +44,11 @@ class Places(NamedTuple):
 
     @classmethod
     def of_walk(
-        cls, ranking: Ranking, stretches: Sequence[Stretch], blocks: Sequence[Blocks]
+        cls, ranking: AnyRanking, stretches: Sequence[Stretch], blocks: Sequence[Blocks]
     ) -> "Places":
         """Number the blocks and segments through all stretches."""
+        if isinstance(ranking, RareRanking):
+            return cls._of_slots(ranking.slot, stretches)
         rows = ranking.rows
         assert rows is not None
         firsts = np.cumsum([0] + [some.sizes.size for some in blocks]).tolist()
@@ -59,6 +62,13 @@ class Places(NamedTuple):
 
         in_parallel(mark, range(len(stretches)))
         return cls(block, run, np.concatenate([part.group for part in stretches]))
+
+    @classmethod
+    def _of_slots(cls, slot: Any, stretches: Sequence[Stretch]) -> "Places":
+        """Take each slot of a `RareRanking` for a block."""
+        segments, _, group = map(np.concatenate, zip(*stretches, strict=True))
+        runs = 2 * np.arange(group.size, dtype=np.int32) + np.array([[1], [0], [0]], np.int32)
+        return cls(slot, runs.ravel().repeat(np.tile(segments[:, 1] - segments[:, 0], 3)), group)
 
 
 class Effects(NamedTuple):

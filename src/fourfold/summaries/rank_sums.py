@@ -15,6 +15,7 @@ from fourfold.summaries.base import Detail, Smooth, Term, defined, quotient, unb
 from fourfold.summaries.derivatives import differentiate
 from fourfold.summaries.rank_influence import Blocks, Effects, Places
 from fourfold.summaries.ranking import Ranking, Steps, Stretch
+from fourfold.summaries.rare_ranking import AnyRanking
 
 # The part of a negative that centres the misses of average precision's intervals in simulations.
 # Jeffreys' 0.5 covers 98% and more, and with none, 20 unweighted positives overstate the floor.
@@ -52,7 +53,7 @@ class Partial(NamedTuple):
     """The slope of each segment's total in the weight of all negatives and all positives."""
     cautious: Any = None
     effects: Any = None
-    """Of each of the stretch's `blocks`."""
+    """Of each of the stretch's `blocks`; without those, as `pull_back` fills them."""
     blocks: Any = None
 
 
@@ -107,7 +108,7 @@ class RankSums(Smooth):
         return scale, direct
 
 
-def sum_steps(ranking: Ranking, terms: Sequence[Term], detail: Detail) -> list[RankSums]:
+def sum_steps(ranking: AnyRanking, terms: Sequence[Term], detail: Detail) -> list[RankSums]:
     """Add up several terms in one walk."""
     stretches = ranking.stretches()
     if not detail and len(stretches) == ranking.groups == 1:
@@ -125,13 +126,13 @@ def sum_steps(ranking: Ranking, terms: Sequence[Term], detail: Detail) -> list[R
     for term, partials in zip(terms, zip(*walked, strict=True), strict=True):
         summary, keep, lift = combine(term, partials, totals)
         if places:
-            local = np.concatenate([part.effects for part in partials])
+            local = np.concatenate([part.effects for part in partials], axis=-1).ravel()
             summary = replace(summary, effects=Effects(places, local, keep, lift))
         summaries.append(summary)
     return summaries
 
 
-def sum_term(ranking: Ranking, term: Term) -> Ranked:
+def sum_term(ranking: AnyRanking, term: Term) -> Ranked:
     """Add up a term over one group, in Python's floats, on which formulas run faster."""
     stretches = ranking.stretches()
     if len(stretches) > 1:
@@ -142,14 +143,14 @@ def sum_term(ranking: Ranking, term: Term) -> Ranked:
     return Ranked(float(total), float(steps.positives), float(steps.negatives))
 
 
-def _all_steps(ranking: Ranking, whole: Stretch) -> Steps:
+def _all_steps(ranking: AnyRanking, whole: Stretch) -> Steps:
     """Walk one group in one stretch, whose last step then has the classes' totals."""
-    table, _ = ranking.walk(whole, (ranking.weight, 1))
+    table, _ = ranking.walk(whole, ranking.masses())
     return Steps(table[0], table[1], table[2], table[3], table[0, -1], table[1, -1])
 
 
 def walk_terms(
-    ranking: Ranking,
+    ranking: AnyRanking,
     stretch: Stretch,
     totals: Array,
     negative_squares: Array,
@@ -168,11 +169,14 @@ def walk_terms(
     squares, blocks, partials = table, None, []
     if ranking.square is not ranking.weight:
         squares = ranking.walk(stretch, ranking.masses(squared=True))[0]
-    if detail == Detail.INFLUENCE:
+    numbered = detail == Detail.INFLUENCE
+    if numbered and isinstance(ranking, Ranking):
         counts = table if ranking.weight is None else ranking.walk(stretch, (None, 1))[0]
         blocks = Blocks.of_steps(counts[2:], ends)
     for term in terms:
-        one = _differentiated(term, steps, ends, squares[2:], blocks)
+        one = _differentiated(term, steps, ends, squares[2:], numbered)
+        if blocks:
+            one = one._replace(effects=np.take(one.effects, blocks.picks), blocks=blocks)
         if _is_marked(term, "top_heavy"):
             unseen = _UNSEEN * quotient(negative_squares, totals[:, 0])[stretch.group]
             unseen = unseen.repeat(np.diff(ends, prepend=0)) if ends.size > 1 else unseen
@@ -210,11 +214,7 @@ def total_of(term: Term, values: Array, ends: Array) -> Array:
 
 
 def _differentiated(
-    term: Term,
-    steps: Steps,
-    ends: Array,
-    squares: Array,
-    blocks: Blocks | None,
+    term: Term, steps: Steps, ends: Array, squares: Array, numbered: bool
 ) -> Partial:
     def at_the_top(values: Array) -> Array:
         lengths = np.diff(ends, prepend=0)
@@ -226,15 +226,14 @@ def _differentiated(
     values, slope = differentiate(term, steps, at_the_top if _is_marked(term, "greatest") else 1.0)
     slopes, moments = np.empty((4, values.size)), np.empty((4, ends.size, 2))
     slopes[0], slopes[1], slopes[2], slopes[3] = slope[:4]
-    effects = np.empty((3, values.size)) if blocks else None
+    effects = np.empty((3, values.size)) if numbered else None
     pull_back(slopes, squares, ends, effects, moments)
     class_slopes = np.empty((ends.size, 2))
     for side, field in enumerate((slope.negatives, slope.positives)):
         if ends.size > 1:
             field = np.add.reduceat(np.broadcast_to(field, values.shape), np.append(0, ends[:-1]))
         class_slopes[:, side] = field
-    local = np.take(effects, blocks.picks) if blocks and effects is not None else None
-    return Partial(total_of(term, values, ends), moments, class_slopes, None, local, blocks)
+    return Partial(total_of(term, values, ends), moments, class_slopes, None, effects)
 
 
 def combine(term: Term, partials: Sequence[Partial], totals: Array) -> tuple[RankSums, Any, Any]:

@@ -22,7 +22,7 @@ from fourfold.kernels.walk import walk
 from fourfold.summaries.base import quotient
 
 # Positives in one stretch of the walk: its steps stay in the cache, and memory stays flat.
-_STRETCH = 1 << 14
+STRETCH = 1 << 14
 _WORTH_A_THREAD, _WORTH_BUCKETS = 1 << 17, 1 << 19
 _ONE_SEGMENT = np.array([[0, 1, 1, 2]])
 _NOTHING_ABOVE, _FIRST_GROUP = np.zeros((1, 2)), np.zeros(1, np.int64)
@@ -56,6 +56,13 @@ class Stretch(NamedTuple):
     segments: Array
     above: Array
     group: Array
+
+    def in_groups(self, steps: Array) -> list["Stretch"]:
+        """Cut between segments that are whole groups, and take so many steps each."""
+        if steps.size == 1:
+            return [self]
+        cuts = np.flatnonzero(np.diff(steps.cumsum() // STRETCH)) + 1
+        return list(map(Stretch, *(np.split(part, cuts) for part in self)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,19 +179,16 @@ class Ranking:
     def stretches(self) -> list[Stretch]:
         """Cut the walk into parts that can be taken apart, from the highest score down."""
         size, bounds = self.scores.size, self.bounds
-        if size < 2 * _STRETCH or (
-            size < 32 * _STRETCH and self.groups == 1 and bounds[2] - bounds[1] < _STRETCH
+        if size < 2 * STRETCH or (
+            size < 32 * STRETCH and self.groups == 1 and bounds[2] - bounds[1] < STRETCH
         ):
             return [self.whole()]
         if self.groups > 1:
-            whole = self.whole()
-            work = (whole.segments[:, 3] - whole.segments[:, 2] + 1).cumsum() // _STRETCH
-            cuts = np.flatnonzero(np.diff(work)) + 1
-            return list(map(Stretch, *(np.split(part, cuts) for part in whole)))
+            return self.whole().in_groups(bounds[2::2] - bounds[1::2] + 1)
         _, middle, end = self.bounds
         negatives, positives = self.scores[:middle], self.scores[middle:]
         # Cuts at negatives too share the work out where positives are few.
-        marks = np.union1d(positives[_STRETCH::_STRETCH], negatives[16 * _STRETCH :: 16 * _STRETCH])
+        marks = np.union1d(positives[STRETCH::STRETCH], negatives[16 * STRETCH :: 16 * STRETCH])
         low = np.r_[middle, negatives.searchsorted(marks[::-1]), 0]
         high = np.r_[end, middle + positives.searchsorted(marks[::-1]), middle]
         segments = np.stack([low[1:], low[:-1], high[1:], high[:-1]], axis=1)

@@ -10,6 +10,7 @@ from fourfold.kernels.checksum import checksum
 from fourfold.summaries.building import Builder
 from fourfold.summaries.clusters import TOTALS
 from fourfold.summaries.means import Moments
+from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.sets import SummarySet
 from fourfold.summaries.sweep import Sweep
 
@@ -52,7 +53,8 @@ class RowStore(ScoreStore):
 
     def __init__(self, rows: Rows, summaries: SummarySet, costs: tuple[float, float]) -> None:
         super().__init__(summaries.unit, costs)
-        self._rows, self._ranking = rows, summaries.builder.ranking if summaries.builder else None
+        ranking = summaries.builder.ranking if summaries.builder else None
+        self._rows, self._ranking = rows, ranking if isinstance(ranking, Ranking) else None
         self._moments = {n: x.view() for n, x in summaries.summaries.items() if n.kind is Moments}
         self._totals = summaries.summaries.get(TOTALS)
         self._seal: list[bytes] | None = None
