@@ -18,6 +18,7 @@ MISSING = (
 )
 EXACT_IN_FLOAT = 2**53
 _GLANCE = 20
+_FIRST_CELLS, _FEW = 1024, 8
 # A look at the first cell spares most columns the readings that cannot fit.
 _FRACTION = re.compile(r"-?\d+\.")
 # Not NFKC as a whole, which would read 10² as 102.
@@ -73,6 +74,21 @@ def has_fraction(values: pl.Series) -> bool:
     return values.dtype.is_float() and (values != values.floor()).any()
 
 
+def is_huge(numbers: pl.Series) -> bool:
+    """Tell whether only its text can show that some float is not an integer that lost digits."""
+    extremes = (numbers.min(), numbers.max())
+    return any(isinstance(value, float) and abs(value) >= EXACT_IN_FLOAT for value in extremes)
+
+
+def distinct(cells: pl.Series) -> pl.Series:
+    """Give each spelling once. Comparing cells with a few labels is quicker than hashing them."""
+    if len(cells) > 16 * _FIRST_CELLS and len(first := cells.head(_FIRST_CELLS).unique()) <= _FEW:
+        counts = (cells.null_count() if x is None else (cells == x).sum() for x in first)
+        if sum(counts) == len(cells):
+            return first
+    return cells.unique()
+
+
 def _has_codes(cells: pl.Series, values: pl.Series) -> bool:
     """Look among whole numbers for one such as 007, which as a number would lose its identity."""
     if has_fraction(values) or cells.str.len_bytes().max() == 1:
@@ -97,9 +113,10 @@ def _floats(cells: pl.Series) -> pl.Series | None:
     if cells.dtype.is_nested() or not (parsed := _numbers(cells.cast(pl.String), pl.Float64)):
         return None
     values, cells = parsed
-    large = values.abs() >= EXACT_IN_FLOAT
-    if large.any() and cells.filter(large).str.contains(r"^[-+]?\d+$").any():
-        return None
+    if is_huge(values):
+        large = cells.filter(values.abs() >= EXACT_IN_FLOAT)
+        if large.str.contains(r"^[-+]?\d+$").any():
+            return None
     return without_nan(values)
 
 
@@ -113,7 +130,7 @@ def _whole_floats(cells: pl.Series) -> pl.Series | None:
 def _booleans(cells: pl.Series) -> pl.Series | None:
     if cells.dtype != pl.String:
         return cells if cells.dtype == pl.Boolean else None
-    spellings = cells.unique()
+    spellings = distinct(cells)
     words = _present(spellings).str.to_lowercase()
     if not words.is_in(["true", "false"]).all():
         return None
@@ -179,7 +196,7 @@ def _labels(cells: pl.Series) -> pl.Series:
     """Read text so that labels which look the same are the same, however accents are encoded."""
     if cells.dtype != pl.String:
         return _text(cells)
-    spellings = cells.unique()
+    spellings = distinct(cells)
     labels = stripped(spellings.str.replace_all("[\u200b\ufeff\0]", "").str.normalize("NFC"))
     return cells if labels.equals(spellings) else cells.replace_strict(spellings, labels)
 

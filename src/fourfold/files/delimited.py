@@ -17,10 +17,11 @@ import polars as pl
 
 from fourfold.errors import InputError, counted, quoted
 from fourfold.files import streams
-from fourfold.files.cells import EXACT_IN_FLOAT
+from fourfold.files.cells import is_huge
 from fourfold.files.layout import SAMPLED_ROWS, Layout, Row, is_word, settle, trimmed
+from fourfold.files.read_ahead import ahead
 from fourfold.files.sieve import Sieve
-from fourfold.files.splitting import NEWLINE, count, cut_up, row_ends, rows_of_full_lines
+from fourfold.files.splitting import count, cut_up, whole_rows
 from fourfold.files.streams import LONGEST_LINE, SAMPLE, Stream
 from fourfold.files.table import check_row_count
 from fourfold.files.totals import TOTAL_PROBLEM, total_row
@@ -70,7 +71,7 @@ class Delimited:
     def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
         places = {name: self._fields.index(name) for name in names}
         sieve, first, last = self._sieve(), b"", b""
-        for frame, block, _ in self._pieces(places, sieve, floats):
+        for frame, block, _ in ahead(self._pieces(places, sieve, floats)):
             yield frame
             if frame.height:
                 first += block[: SAMPLE - len(first)]
@@ -100,7 +101,7 @@ class Delimited:
     ) -> Iterator[tuple[pl.DataFrame, bytes, int]]:
         """Yield the cells of each block, with the block and its position in the text."""
         rest, offset, rows = b"", 0, 0
-        blocks, parts = self._stream.blocks(streams.BLOCK), deque[bytes]()
+        blocks, parts = ahead(self._stream.blocks(streams.BLOCK)), deque[bytes]()
         while lines := parts.popleft() if parts else next(blocks, b""):
             if offset < self._start:
                 skipped = min(self._start - offset, len(lines))
@@ -138,19 +139,17 @@ class Delimited:
             block = block.rstrip(b"\n") + b"\n"
         frame = self._split(block, places, floats)
         if frame is None or not self._adds_up(block, frame):
-            shape = ord(self._layout.separator), self._layout.width
-            if (ends := row_ends(block, *shape)) is None:
+            rows = whole_rows(block, self._layout.separator.encode(), self._layout.width)
+            if rows is None:
                 return None
-            if ends[-1] + 1 < len(block):
-                block = block[: ends[-1] + 1]
+            if rows.size < len(block):
+                block = block[: rows.size]
                 frame = self._split(block, places, floats)
-            if frame is None or len(ends) != frame.height:
+            if frame is None or rows.height != frame.height:
                 return None
-            doubtful = rows_of_full_lines(block, ends, *shape)
-            if any(self._are_rows(row.decode().split("\n")[:-1]) for row in doubtful):
+            if any(self._are_rows(row.decode().split("\n")[:-1]) for row in rows.doubtful):
                 return None
-        # Only its text shows whether so large a number is an integer that has lost digits.
-        if any(_is_huge(column) for column in frame if column.dtype.is_float()):
+        if any(is_huge(column) for column in frame if column.dtype.is_float()):
             return None
         beyond = [str(at) for at in range(len(self._fields), self._layout.width)]
         if any(frame[at].count() for at in beyond) or not sieve.passes(frame.drop(beyond)):
@@ -182,13 +181,13 @@ class Delimited:
     def _adds_up(self, block: bytes, frame: pl.DataFrame) -> bool:
         """With no row short of its last cell, the right totals leave no room for a long row."""
         separators = frame.height * (self._layout.width - 1)
-        if frame[:, -1].has_nulls() or count(block, ord(self._layout.separator)) != separators:
+        if frame[:, -1].has_nulls() or count(block, self._layout.separator.encode()) != separators:
             return False
         if b'"' not in block:
             return True
         texts = (column for column in frame if column.dtype == pl.String)
         stray = any(column.str.contains('"', literal=True).any() for column in texts)
-        return not stray and count(block, NEWLINE) == frame.height
+        return not stray and count(block, b"\n") == frame.height
 
     def _irregular(
         self, block: bytes, places: dict[str, int], offset: int, sieve: Sieve[Place]
@@ -281,8 +280,3 @@ class Delimited:
     def _error(self, place: Place, problem: str) -> InputError:
         line = self._stream.line_at(place[0]) + place[1]
         return InputError(f"line {line:,} of {self._stream.name} {problem}")
-
-
-def _is_huge(numbers: pl.Series) -> bool:
-    extremes = (numbers.min(), numbers.max())
-    return any(isinstance(value, float) and abs(value) >= EXACT_IN_FLOAT for value in extremes)

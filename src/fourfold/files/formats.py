@@ -58,7 +58,7 @@ def open_table(stream: Stream, sheet: str | None) -> Table:
     # Without a byte-order mark, and the zero bytes with which UTF-16 pads ASCII.
     plain = start.translate(None, b"\0\xef\xbb\xbf\xfe\xff")
     if _JSON_START.match(plain[:1024]) or _JSON_VALUES.fullmatch(plain):
-        from fourfold.files.records import open_json
+        from fourfold.files.json_lines import open_json
 
         return open_json(stream)
     from fourfold.files.delimited import open_text

@@ -6,6 +6,7 @@ from contextlib import suppress
 import polars as pl
 
 from fourfold.files.agreement import Agreement
+from fourfold.files.cells import distinct
 from fourfold.files.column_type import Typing, are_padded, meaning, spell_a_number_twice
 from fourfold.files.formats import reading
 from fourfold.files.table import Table
@@ -55,7 +56,7 @@ class Schema:
         if typing not in self._agreement.members:
             return typing.in_order(typing(cells, is_stored))
         # Labels repeat, so each spelling is read once.
-        some = cells.unique().drop_nulls() if typing.holds_words(cells) else cells
+        some = distinct(cells).drop_nulls() if typing.holds_words(cells) else cells
         values = self._agreement(typing, typing(some, is_stored), is_stored)
         if some is not cells:
             is_clean = values.dtype == pl.String and values.equals(some)

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 import polars as pl
 
 from fourfold.errors import InputError
+from fourfold.files.cells import distinct
 from fourfold.files.layout import Heading, Row, is_figure, is_rule, is_word, trimmed
 from fourfold.files.table import ABOVE_HEADER, EMPTY, REPEATED_HEADER
 
@@ -75,8 +76,8 @@ class Sieve(Generic[Place]):
         # Any one column shows which rows need a look. One of labels is the quickest and surest.
         labelled = [x for x in cells if _USUAL.fullmatch(fields[int(x.name)])]
         column = min(labelled or cells, key=lambda x: x.head(_GLANCE).n_unique())
-        distinct = column.unique()
-        words = distinct.str.strip_chars().fill_null("")
+        spellings = distinct(column)
+        words = spellings.str.strip_chars().fill_null("")
         is_new = words.str.contains(rf"^({_USUAL.pattern})$") & ~words.is_in(self._heading.labels)
         stripped, names = pl.all().str.strip_chars().fill_null(""), [*self._names, ""]
         for is_odd, others in (
@@ -84,7 +85,7 @@ class Sieve(Generic[Place]):
             (is_new | words.str.contains(_RULE), pl.lit(True)),
         ):
             if is_odd.any():
-                odd = column.is_in(distinct.filter(is_odd).implode(), nulls_equal=True)
+                odd = column.is_in(spellings.filter(is_odd).implode(), nulls_equal=True)
                 rows = cells.filter(odd).unique(maintain_order=True).filter(others).head(_GLANCE)
                 if not all(self._is_data(list(row)) for row in rows.select(stripped).rows()):
                     return False

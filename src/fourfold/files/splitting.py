@@ -1,8 +1,8 @@
 """Where the rows of a block of delimited text end, found without splitting it into cells."""
 
 import re
-from collections.abc import Iterator
 from itertools import islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,28 @@ CACHED_BYTES = 2**18
 _AFTER_GAP = 2**10
 
 
-def count(block: bytes, byte: int) -> int:
-    """Count one byte's occurrences."""
+class Rows(NamedTuple):
+    """The whole rows at the start of a block."""
+
+    height: int
+    size: int
+    #: Those that span lines of which each, were quotes ignored, would be as wide as a row.
+    doubtful: list[bytes]
+
+
+def count(block: bytes, sought: bytes) -> int:
+    """Count the occurrences of one byte, or of two in a row.
+
+    >>> count(b"a,b\\r\\n,\\r", b","), count(b"a,b\\r\\n,\\r", b"\\r\\n")
+    (2, 1)
+    """
     # In parts, this is several times as fast as bytes.count.
-    data, part = np.frombuffer(block, np.uint8), CACHED_BYTES
-    return sum(int(np.count_nonzero(data[i : i + part] == byte)) for i in range(0, len(data), part))
+    data, total = np.frombuffer(block, np.uint8), 0
+    for start in range(0, len(data), CACHED_BYTES):
+        part = data[start : start + CACHED_BYTES + len(sought) - 1]
+        found = part == sought[0]
+        total += np.count_nonzero(found[:-1] & (part[1:] == sought[1]) if sought[1:] else found)
+    return int(total)
 
 
 def cut_up(block: bytes, parts: int = 16) -> list[bytes]:
@@ -30,35 +47,43 @@ def cut_up(block: bytes, parts: int = 16) -> list[bytes]:
     return [block[start:end] for start, end in pairwise(sorted({0, *ends, len(block)}))]
 
 
-def row_ends(block: bytes, separator: int, width: int) -> NDArray[np.intp] | None:
-    """Find where rows end, if quotes enclose whole cells and each row is `width` wide."""
+def whole_rows(block: bytes, separator: bytes, width: int) -> Rows | None:
+    """Find the rows, if quotes enclose whole cells and each row is `width` wide."""
     data = np.frombuffer(block, np.uint8)
-    marks = np.flatnonzero((data == separator) | (data == NEWLINE) | (data == QUOTE))
+    marks = _positions(data, separator[0])
     kinds = data[marks]
-    if (is_quote := kinds == QUOTE).any():
-        quotes = marks[is_quote]
-        borders = np.zeros(256, bool)
-        borders[[separator, NEWLINE, QUOTE]] = True
-        # Before a quote at position 0 this reads the block's last byte, which is a newline.
-        if not (borders[data[quotes[::2] - 1]].all() and borders[data[quotes[1::2] + 1]].all()):
-            return None
-        outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
-        marks, kinds = marks[outside], kinds[outside]
-    breaks = np.flatnonzero(kinds == NEWLINE)
-    return marks[breaks] if len(breaks) and (np.diff(breaks, prepend=-1) == width).all() else None
+    is_quote, is_break = kinds == QUOTE, kinds == NEWLINE
+    quotes = marks[is_quote]
+    borders = np.zeros(256, bool)
+    borders[[separator[0], NEWLINE, QUOTE]] = True
+    # Before a quote at position 0 this reads the block's last byte, which is a newline.
+    if not (borders[data[quotes[::2] - 1]].all() and borders[data[quotes[1::2] + 1]].all()):
+        return None
+    outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
+    widths = _widths(is_break[outside])
+    if not len(widths) or (widths != width).any():
+        return None
+    breaks = np.flatnonzero(is_break)
+    last_lines = np.flatnonzero(outside[breaks])
+    ends = marks[breaks[last_lines]] + 1
+    doubtful = []
+    if last_lines[-1] >= len(ends):
+        full = np.cumsum(_widths(is_break[~is_quote]) == width)[last_lines]
+        lines = np.diff(last_lines, prepend=-1)
+        rows = np.flatnonzero((lines > 1) & (np.diff(full, prepend=0) == lines))
+        doubtful = [block[ends[row - 1] if row else 0 : ends[row]] for row in rows]
+    return Rows(len(ends), int(ends[-1]), doubtful)
 
 
-def rows_of_full_lines(
-    block: bytes, ends: NDArray[np.intp], separator: int, width: int
-) -> Iterator[bytes]:
-    """Yield the rows that span lines of which each, were quotes ignored, is `width` wide."""
-    if count(block, NEWLINE) == len(ends):
-        return
-    data = np.frombuffer(block, np.uint8)
-    marks = np.flatnonzero((data == separator) | (data == NEWLINE))
-    breaks = np.flatnonzero(data[marks] == NEWLINE)
-    last_lines = np.searchsorted(marks[breaks], ends)
-    full = np.cumsum(np.diff(breaks, prepend=-1) == width)[last_lines]
-    lines = np.diff(last_lines, prepend=-1)
-    for row in np.flatnonzero((lines > 1) & (np.diff(full, prepend=0) == lines)):
-        yield block[ends[row - 1] + 1 if row else 0 : ends[row] + 1]
+def _positions(data: NDArray[np.uint8], separator: int) -> NDArray[np.intp]:
+    """Find the separators, line ends and quotes."""
+    found = [np.empty(0, np.intp)]
+    for start in range(0, len(data), CACHED_BYTES):
+        part = data[start : start + CACHED_BYTES]
+        is_mark = (part == separator) | (part == NEWLINE) | (part == QUOTE)
+        found.append(start + np.flatnonzero(is_mark))
+    return np.concatenate(found)
+
+
+def _widths(is_break: NDArray[np.bool_]) -> NDArray[np.intp]:
+    return np.diff(np.flatnonzero(is_break), prepend=-1)

@@ -10,10 +10,12 @@ import weakref
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
+from typing import IO
 
 from fourfold.errors import InputError
 from fourfold.files.compression import compression_of, expanded
 from fourfold.files.paths import shown
+from fourfold.files.splitting import count
 
 MEGABYTE = 2**20
 LONGEST_LINE = 16 * MEGABYTE
@@ -22,6 +24,8 @@ EXPANDED_SIZE = 256 * MEGABYTE
 EXPANDED_RATIO = 200
 BLOCK = 8 * MEGABYTE
 SAMPLE = 2**16
+#: The first block is short: it shows the columns' types, with which the rest is quicker to read.
+FIRST_BLOCK = MEGABYTE // 2
 
 # From the first bytes that are not ASCII to a place that is between characters in any encoding.
 _TELLING = re.compile(rb"(?:[\0-\x7f]{4})*+(.{256}(?:.{4})*?..[\0-\x7f]{2}|.*)", re.DOTALL)
@@ -57,10 +61,21 @@ class Stream:
         """Yield the expanded bytes, `size` at a time and on to the end of that line."""
         total = 0
         with expanded(self.path, self.compression) as file:
-            while chunk := file.read(size) + file.readline(SAMPLE):
+            while chunk := self._chunk(file, size if total else min(size, FIRST_BLOCK)):
+                total += len(chunk)
                 if self.compression:
-                    self.check_expansion(total := total + len(chunk))
+                    self.check_expansion(total)
                 yield chunk
+
+    def _chunk(self, file: IO[bytes], size: int) -> bytes:
+        if self.compression:
+            return file.read(size) + file.readline(SAMPLE)
+        # Finding the line's end first spares a copy of the whole chunk.
+        start = file.tell()
+        file.seek(start + size)
+        size += len(file.readline(SAMPLE))
+        file.seek(start)
+        return file.read(size)
 
     def content(self) -> bytes:
         """Give all the expanded bytes at once."""
@@ -96,14 +111,19 @@ class Stream:
 
     def text(self, size: int) -> Iterator[bytes]:
         """Yield the content as UTF-8, without a byte-order mark."""
-        decoder = None
+        decoder, encoding = None, None
         for chunk in self.chunks(size):
             # ASCII reads alike in every 8-bit encoding, so it says nothing about which one this is.
             if decoder is None and chunk.isascii():
                 yield chunk
                 continue
-            decoder = decoder or codecs.getincrementaldecoder(_encoding(chunk))()
-            yield decoder.decode(chunk).replace("\ufeff", "").encode()
+            if decoder is None:
+                decoder = codecs.getincrementaldecoder(encoding := _encoding(chunk))()
+            text = decoder.decode(chunk)
+            if encoding != "utf_8":
+                yield text.replace("\ufeff", "").encode()
+            else:
+                yield chunk.replace(codecs.BOM_UTF8, b"") if "\ufeff" in text else chunk
         if decoder:
             decoder.decode(b"", final=True)
 
@@ -116,10 +136,7 @@ class Stream:
                 # Returns at the very end may be followed by a line feed. Two come before it where
                 # a CSV writer and a text file on Windows each add their own.
                 held = chunk[-2:][len(chunk[-2:].rstrip(b"\r")) :]
-                chunk = chunk.removesuffix(held).replace(b"\r\n", b"\n")
-                if b"\r" in chunk:
-                    chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-                chunk += held
+                chunk = _with_line_feeds(chunk.removesuffix(held)) + held
             end = chunk.rfind(b"\n") + 1
             if len(rest) + (chunk.find(b"\n") if end else len(chunk)) > LONGEST_LINE:
                 earlier = zip(range(index), self.text(size), strict=False)
@@ -140,6 +157,13 @@ class Stream:
             if offset <= 0:
                 break
         return line
+
+
+def _with_line_feeds(text: bytes) -> bytes:
+    # One byte is removed four times as fast as two are replaced.
+    if count(text, b"\r") == count(text, b"\r\n"):
+        return text.replace(b"\r", b"")
+    return text.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def _encoding(chunk: bytes) -> str:
