@@ -1,5 +1,8 @@
+import weakref
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pytest
 
 import fourfold as ff
@@ -135,3 +138,22 @@ def test_a_stream_of_one_column_is_no_table(table):
 def test_polars_loads_a_stream_without_pyarrow(table, monkeypatch):
     monkeypatch.setattr(streams, "find_spec", lambda name: None)
     assert_same(ff.evaluate(data=Once(table)).to_dict(), ff.evaluate(data=table).to_dict())
+
+
+@pytest.mark.parametrize("keywords", [{}, {"by": "doc.topic"}, {"by": "day"}])
+def test_a_dataset_and_its_scanner(table, route, keywords):
+    expected = ff.evaluate(data=table, **keywords).to_dict()
+    for data in (ds.dataset(table), ds.dataset(table).scanner(batch_size=70)):
+        assert_same(ff.evaluate(data=data, **keywords).to_dict(), expected)
+
+
+def test_an_error_leaves_no_stream_open(table):
+    class Query:
+        def __arrow_c_stream__(self, requested_schema=None):
+            self.rows = weakref.ref(batches := (batch for batch in table.to_batches(70)))
+            return pa.RecordBatchReader.from_batches(table.schema, batches).__arrow_c_stream__()
+
+    with pytest.raises(ff.InputError, match="no column") as kept, streams.closing_streams():
+        ff.evaluate("lable", data=(query := Query()))
+    assert kept.tb is not None
+    assert query.rows() is None

@@ -62,7 +62,7 @@ def test_partitions_are_columns(lake, rows):
         (["0.5", "2"], [0.5, 2.0]),
         (["1", "NA"], ["1", "NA"]),
         (["false", "true"], [False, True]),
-        (["", "2025-03-01%2010%3A00"], [None, "2025-03-01 10:00"]),
+        (["", "2025-03-01%2010%3A00"], [None, "2025-03-01T10:00"]),
     ],
 )
 def test_types_of_partitions(tmp_path, names, values):
@@ -106,9 +106,9 @@ def test_a_bad_cell_is_found_in_its_file(tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "problem"),
     [
-        (lambda x: write(x, "d=2", y=[1], q=[0.5]), r'd=1.0 and .*d=2.0 have different.*"p"'),
-        (lambda x: write(x, "e=2"), r'different columns.*"d"'),
-        (lambda x: (x / "d=1" / "1.parquet").touch(), "1.parquet in it is not a Parquet"),
+        (lambda x: write(x, "d=2", y=[1], q=[0.5]), r'"p" has 1 missing .*d=2.0'),
+        (lambda x: (x / "d=1" / "1.csv").write_text("y,p"), "1.csv in it is not a Parquet"),
+        (lambda x: (x / "d=1" / "1.parquet").touch(), "1.parquet has no bytes"),
         (lambda x: (x / "d=1" / "1").write_bytes(b"PAR1\x15" * 9), "d=1.1 is damaged"),
         (lambda x: (x / "_delta_log").mkdir(), "Delta Lake"),
         (lambda x: (x / "d=1" / "0").unlink(), "no Parquet files"),

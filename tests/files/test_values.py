@@ -39,9 +39,8 @@ from fourfold.files.streams import Stream
         ("0\ncat\ndog\n", {"0": ["cat", "dog"]}),
     ],
 )
-def test_the_first_line_is_a_name_or_a_value(saved, read, content, expected):
+def test_the_first_line_is_a_name_or_a_value(read, content, expected):
     assert read(content) == expected
-    assert open_table(Stream(saved(content)), None).headerless == ("value" in expected)
 
 
 @pytest.mark.parametrize(

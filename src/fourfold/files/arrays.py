@@ -14,26 +14,21 @@ from numpy.typing import NDArray
 from fourfold.errors import InputError
 from fourfold.files.columnar import BATCH_CELLS
 from fourfold.files.streams import Stream
-from fourfold.files.table import UNNAMED
+from fourfold.files.table import UNNAMED, Table
 
 
-class Array:
+class Array(Table):
     """An array as one column, or an array of records as a column for each field."""
-
-    decimal_mark: str | None = None
 
     def __init__(self, stream: Stream) -> None:
         # Held so that the copy of a pipe outlives the mapping.
         self._stream = stream
         array = _mapped(stream)
-        self.skipped: dict[str, int] = {}
-        self.headerless = not array.dtype.names
         fields = [(name.strip(), array[name]) for name in array.dtype.names or ()]
         self._fields = fields or [(UNNAMED, array)]
         self.columns = [name for name, _ in self._fields]
         self.stored_text = {name for name, values in self._fields if values.dtype.kind in "SU"}
-        self.tensor = array if self.headerless and array.ndim > 2 else None
-        """Masks or their scores, which are used as they lie in the file."""
+        self.tensor = array if not fields and array.ndim > 2 else None
         for _, values in self._fields:
             fits = values.ndim in (1, 2) or (self.tensor is not None and array.dtype.kind != "S")
             if values.dtype.kind not in "biufSU" or not fits:
@@ -46,16 +41,12 @@ class Array:
         return len(self._fields[0][1])
 
     def width(self, names: Sequence[str]) -> int:
-        """Count the values that these columns have in a row."""
         return sum(math.prod(values.shape[1:]) for name, values in self._fields if name in names)
 
     def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
         fields, rows = dict(self._fields), max(1, BATCH_CELLS // self.width(names))
         for start in range(0, self.expected_rows(), rows):
             yield pl.DataFrame([_column(x, fields[x][start : start + rows]) for x in names])
-
-    def locate(self, row: int) -> str:
-        return f"row {row + 1:,}"
 
 
 def _mapped(stream: Stream) -> NDArray[Any]:

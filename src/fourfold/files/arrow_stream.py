@@ -3,6 +3,7 @@
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 import pyarrow as pa
@@ -26,13 +27,15 @@ class ArrowStream:
     name = option("data")
 
     def __init__(self, data: Any) -> None:
-        try:
-            reader = pa.RecordBatchReader.from_stream(data)
-        except Exception as error:
-            raise _failure(error) from error
-        self.columns: list[str] = list(dict.fromkeys(reader.schema.names))
-        self.inner = inner_paths([_as_record(reader.schema)])
-        self._reader, self._is_empty = reader, True
+        # A Dataset is scanned only when it is known which of its columns to read.
+        self._dataset = (
+            None if hasattr(data, "__arrow_c_stream__") or hasattr(data, "to_reader") else data
+        )
+        self._reader = None if self._dataset is not None else _opened(data)
+        schema = (self._reader or data).schema
+        self.columns: list[str] = list(dict.fromkeys(schema.names))
+        self.inner = inner_paths([_as_record(schema)])
+        self._is_empty = True
         self._error: InputError | None = None
         self._held: list[Any] = []
         self._file: IO[bytes] | None = None
@@ -46,7 +49,7 @@ class ArrowStream:
         A look at the first rows passes over errors, and the rows before one are not the table.
         """
         try:
-            for batch in () if self._error else filter(len, self._reader):
+            for batch in () if self._error else filter(len, self._reader or ()):
                 self._is_empty = False
                 yield batch
         except (pa.ArrowException, OSError) as error:
@@ -55,17 +58,32 @@ class ArrowStream:
             raise self._error
         if self._is_empty:
             raise InputError(
-                f"{self.name} gave no rows. If it has been read before, open it again."
+                f"{self.name} gave no rows. Check the query; or if it has been read before, "
+                "open it again."
             )
 
     def head(self, names: Sequence[str], rows: int) -> Any:
         """Give the first rows, without using them up."""
+        if self._dataset is not None and not self._is_kept:
+            with _as_input_error():
+                return ArrowStream(self._scanner(names).head(rows)).head(names, rows)
         found, count = [], 0
         for batch in self._kept() if self._is_kept else self._peeked():
             found.append(self._selected(batch, names))
             if (count := count + len(batch)) >= rows:
                 break
         return pa.Table.from_batches(found).slice(0, rows)
+
+    def _scanner(self, names: Sequence[str]) -> Any:
+        roots = (name if name in self.columns else self.inner[name][0] for name in names)
+        assert self._dataset is not None
+        return self._dataset.scanner(columns=list(dict.fromkeys(roots)))
+
+    def close(self) -> None:
+        """Release the producer, even if rows are left."""
+        if self._reader is not None:
+            with suppress(pa.ArrowException, OSError):
+                self._reader.close()
 
     def _peeked(self) -> Iterator[Any]:
         yield from self._held
@@ -77,6 +95,9 @@ class ArrowStream:
         """Read to the end, unless that has been done, and let go of the other columns."""
         if self._is_kept:
             return
+        if self._dataset is not None:
+            with _as_input_error():
+                self._reader = self._scanner(names).to_reader()
         batches = _evened(self._selected(batch, names) for batch in self._taken())
         held = []
         for batch in map(self._counted, batches):
@@ -162,6 +183,22 @@ class ArrowStream:
     def locate(self, row: int) -> str:
         """Say where a row stands, as in a table in memory."""
         return by_position(row)
+
+
+def _opened(data: Any) -> Any:
+    with _as_input_error():
+        stream = data if hasattr(data, "__arrow_c_stream__") else data.to_reader()
+        return pa.RecordBatchReader.from_stream(stream)
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise _failure(error) from error
 
 
 def _failure(error: Exception) -> InputError:

@@ -21,6 +21,7 @@ _GLANCE = 20
 _FIRST_CELLS, _FEW = 1024, 8
 # A look at the first cell spares most columns the readings that cannot fit.
 _FRACTION = re.compile(r"-?\d+\.")
+_CLEAN = r"^[!-~]([ -~]*[!-~])?$"
 # Not NFKC as a whole, which would read 10² as 102.
 _SIGNS = dict(zip("．，＋－％ｅＥ＄￥٫٬٪", ".,+-%eE$¥.,%", strict=True))
 
@@ -129,7 +130,9 @@ def _whole_floats(cells: pl.Series) -> pl.Series | None:
 
 def _booleans(cells: pl.Series) -> pl.Series | None:
     if cells.dtype != pl.String:
-        return cells if cells.dtype == pl.Boolean else None
+        # One day's file may store as 0 and 1 what the next stores as booleans.
+        are_flags = cells.dtype.is_numeric() and ((cells == 0) | (cells == 1)).all()
+        return cells.cast(pl.Boolean) if are_flags or cells.dtype == pl.Boolean else None
     spellings = distinct(cells)
     words = _present(spellings).str.to_lowercase()
     if not words.is_in(["true", "false"]).all():
@@ -196,6 +199,9 @@ def _labels(cells: pl.Series) -> pl.Series:
     """Read text so that labels which look the same are the same, however accents are encoded."""
     if cells.dtype != pl.String:
         return _text(cells)
+    # Ids and times hardly repeat, so looking at each is quicker than finding the distinct ones.
+    if cells.head(_FIRST_CELLS).n_unique() > _FIRST_CELLS // 2 and cells.str.contains(_CLEAN).all():
+        return cells
     spellings = distinct(cells)
     labels = stripped(spellings.str.replace_all("[\u200b\ufeff\0]", "").str.normalize("NFC"))
     return cells if labels.equals(spellings) else cells.replace_strict(spellings, labels)

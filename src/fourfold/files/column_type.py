@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from decimal import Decimal
+from typing import Any
 
 import polars as pl
 
@@ -36,6 +37,7 @@ class Typing:
         The column's name.
     kind
         What it is used for: "any", "labels", "classes", "slices", "numbers", "ids" or "text".
+        "stored" is "any", but leaves dates and times as they are stored.
     decimal_mark
         The mark that the first rows of the file suggest.
     listed
@@ -65,8 +67,8 @@ class Typing:
         self.seen: set[str] = set()
         #: How the column spells its fractions, if it holds classes or slices.
         self.spellings: set[str] = set()
-        #: The categories of each Enum that the cells were stored as; None for any other type.
-        self._orders: set[tuple[str, ...] | None] = set()
+        #: The stored types that are worth keeping; None stands for any other.
+        self._stored: set[Any] = set()
 
     @property
     def reading(self) -> str:
@@ -76,9 +78,9 @@ class Typing:
         return mark if order[0] in _MARKS and mark in order else order[0]
 
     @property
-    def order(self) -> tuple[str, ...] | None:
-        """The labels from first to last, if every file stores them as the same Enum."""
-        return next(iter(self._orders)) if len(self._orders) == 1 else None
+    def stored_type(self) -> Any:
+        """The Enum, with its order, or the kind of time that every file stores; or else None."""
+        return next(iter(self._stored)) if len(self._stored) == 1 else None
 
     @property
     def is_fractional(self) -> bool:
@@ -98,8 +100,11 @@ class Typing:
 
     def __call__(self, cells: pl.Series, stored_text: bool = False) -> pl.Series:
         """Type some cells. `stored_text` says that the file itself calls them text."""
-        dtype = None if self.kind in ("numbers", "text") else cells.dtype
-        self._orders.add(tuple(dtype.categories) if isinstance(dtype, pl.Enum) else None)
+        self._stored.add(self._worth_keeping(cells.dtype))
+        if (kept := self.stored_type) is not None and kept.is_temporal():
+            return (cells if cells.dtype == kept else cells.dt.cast_time_unit("us")).alias(
+                self.name
+            )
         cells = widened(cells, self.name)
         if self.kind not in ("numbers", "text") and (stored_text or cells.dtype == TAGS):
             self.keep_as_text()
@@ -123,15 +128,23 @@ class Typing:
                 self._study(cells, values)
         return values.alias(self.name)
 
+    def _worth_keeping(self, dtype: pl.DataType) -> pl.DataType | None:
+        if self.kind == "stored" and isinstance(dtype, pl.Datetime):
+            return pl.Datetime("us", dtype.time_zone)
+        if self.kind == "stored" and dtype == pl.Date:
+            return dtype
+        return (
+            dtype if isinstance(dtype, pl.Enum) and self.kind not in ("numbers", "text") else None
+        )
+
     def keep_as_text(self) -> None:
         """Give up every reading but the last."""
         self._failed.update(_ORDERS.get(self.kind, _ORDER)[:-1])
 
-    def in_order(self, values: pl.Series) -> pl.Series:
+    def as_stored(self, values: pl.Series) -> pl.Series:
         """Give typed labels back the order with which they were stored."""
-        return (
-            values.cast(pl.Enum(self.order)) if self.order and values.dtype == pl.String else values
-        )
+        is_ordered = isinstance(self.stored_type, pl.Enum) and values.dtype == pl.String
+        return values.cast(self.stored_type) if is_ordered else values
 
     def holds_words(self, cells: pl.Series) -> bool:
         """Tell at a glance whether cells can only be text."""
@@ -166,7 +179,7 @@ class Typing:
     def merge(self, other: "Typing") -> None:
         """Add what a copy has learnt from other rows."""
         self._failed |= other._failed
-        self._orders |= other._orders
+        self._stored |= other._stored
         self._certain |= other._certain
         self._doubtful = other._doubtful | self._doubtful
         self.seen |= other.seen

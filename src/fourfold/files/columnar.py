@@ -4,13 +4,14 @@ import os
 import threading
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from fourfold.errors import InputError
+from fourfold.files.hive import Constant, Constants
 from fourfold.files.streams import Stream
-from fourfold.files.table import MOST_ROWS, check_row_count
+from fourfold.files.table import MOST_ROWS, Table, check_row_count
 from fourfold.inputs.nested import at_path, inner_paths
 
 BATCH_CELLS = 2**21
@@ -23,25 +24,14 @@ _zone_lock = threading.Lock()
 _zone_users = 0
 
 
-class Partition(NamedTuple):
-    """The columns that a file has from the names of its folders."""
-
-    values: Mapping[str, str | None]
-    words: frozenset[str]
-    """Those that are text, going by every folder. Others are typed as the cells of a text file."""
-
-
-class Columnar:
+class Columnar(Table):
     """A Parquet file, an Arrow file or an Arrow stream; or a range of its rows."""
 
-    decimal_mark: str | None = None
-    headerless = False
-
     def __init__(
-        self, stream: Stream, rows: range | None = None, partition: Partition | None = None
+        self, stream: Stream, constants: Constants | None = None, rows: range | None = None
     ) -> None:
-        self.skipped: dict[str, int] = {}
         self._rows = rows
+        self._height: int | None = None
         # Held so that the copy of a pipe outlives the scan.
         self._stream = stream
         content = stream.content() if stream.compression else stream.path
@@ -58,20 +48,41 @@ class Columnar:
                 self._scan = pl.read_ipc_stream(content).lazy()
         with _within_limits(stream.name):
             self._stored = self._scan.collect_schema()
-        self.inner = inner_paths([_as_record(self._stored)])
+        record = _as_record(self._stored)
+        self.inner = inner_paths([record])
         self.columns = [name.strip() for name in self._stored]
-        #: The columns that are text by their type, whatever they look like.
-        self.stored_text = {name.strip() for name, x in self._stored.items() if _is_text(x)}
-        types = {name: at_path(_as_record(self._stored), x) for name, x in self.inner.items()}
-        self.stored_text |= {x for x in types if x not in self.columns and _is_text(types[x])}
-        self.partition, self._constants = partition, {}
-        if partition:
-            self._constants = {k: x for k, x in partition.values.items() if k not in self.columns}
-            self.columns += self._constants
-            self.stored_text |= partition.words & self._constants.keys()
+        self._types = {name: at_path(record, path) for name, path in self.inner.items()}
+        self._types |= dict(zip(self.columns, self._stored.values(), strict=True))
+        self.stored_text = {name for name, dtype in self._types.items() if _is_text(dtype)}
+        #: The columns that come from the names of folders, or that only other files store.
+        self.constants: dict[str, Constant] = {}
+        self.fill(constants or {})
+
+    def fill(self, constants: Constants) -> None:
+        """Add columns, unless the file has its own by those names."""
+        for name, constant in constants.items():
+            if name in self.constants or self._types.get(name, pl.Null) != pl.Null:
+                continue
+            self.constants[name] = constant
+            if constant.is_text:
+                self.stored_text |= {name}
+            if constant.is_inner:
+                self.inner = {**self.inner, name: ()}
+            elif name not in self.columns:
+                self.columns.append(name)
+
+    def gaps(self) -> Constants:
+        """Give what stands for each of the columns in a file that lacks it."""
+        stored = {
+            name: Constant(None, dtype, name in self.stored_text, name not in self.columns)
+            for name, dtype in self._types.items()
+        }
+        return stored | {name: x._replace(value=None) for name, x in self.constants.items()}
 
     def expected_rows(self) -> int:
-        return int(self._collect(self._scan.select(pl.len())).item())
+        if self._height is None:
+            self._height = int(self._collect(self._scan.select(pl.len())).item())
+        return self._height
 
     def _collect(self, scan: pl.LazyFrame) -> pl.DataFrame:
         with _within_limits(self._stream.name):
@@ -85,7 +96,6 @@ class Columnar:
         return [range(start, min(start + step, total)) for start in range(0, total, step)]
 
     def width(self, names: Sequence[str]) -> int:
-        """Count the values that these columns have in a row, going by the first rows' lists."""
         stored = dict(zip(self.columns, self._stored.items(), strict=False))
         lists = [stored[x][0] for x in names if x in stored and stored[x][1] in (pl.List, pl.Array)]
         if not lists:
@@ -94,10 +104,8 @@ class Columnar:
         return len(names) + sum(max(map(len, x.drop_nulls()), default=1) - 1 for x in head)
 
     def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
-        stored = [self._column(name).alias(name) for name in names if name not in self._constants]
-        constants = [
-            pl.lit(x, pl.String).alias(k) for k, x in self._constants.items() if k in names
-        ]
+        stored = [self._column(name).alias(name) for name in names if name not in self.constants]
+        constants = [pl.lit(*self.constants[x][:2]).alias(x) for x in names if x in self.constants]
         # Constants alone would make one row.
         scan = self._scan.select(stored or pl.nth(0).is_null().alias(names[0]))
         has_lists = any(x.is_nested() and name.strip() in names for name, x in self._stored.items())
@@ -122,9 +130,6 @@ class Columnar:
         for key in path:
             column = column.struct.field(key)
         return column
-
-    def locate(self, row: int) -> str:
-        return f"row {row + 1:,}"
 
 
 @contextmanager

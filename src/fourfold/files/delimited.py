@@ -23,7 +23,7 @@ from fourfold.files.read_ahead import ahead
 from fourfold.files.sieve import Sieve
 from fourfold.files.splitting import count, cut_up, whole_rows
 from fourfold.files.streams import LONGEST_LINE, SAMPLE, Stream
-from fourfold.files.table import check_row_count
+from fourfold.files.table import Table, are_alike, check_row_count
 from fourfold.files.totals import TOTAL_PROBLEM, total_row
 from fourfold.files.values import Values
 
@@ -50,10 +50,8 @@ def open_text(stream: Stream) -> "Delimited | Values":
     return Delimited(stream, layout, sample) if layout else Values(stream)
 
 
-class Delimited:
+class Delimited(Table):
     """A text file with a row on each line."""
-
-    headerless = False
 
     def __init__(self, stream: Stream, layout: Layout, sample: bytes) -> None:
         self._stream, self._layout, self._fields = stream, layout, layout.heading.fields
@@ -63,7 +61,6 @@ class Delimited:
         self._is_checked = False
         self.columns = [name for name in self._fields if name]
         self.decimal_mark = layout.decimal_mark
-        self.skipped: dict[str, int] = {}
 
     def expected_rows(self) -> int:
         return max(0, round((self._stream.expanded_size() - self._start) / self._row_bytes))
@@ -80,9 +77,9 @@ class Delimited:
             self._check_totals(first, last)
         self._is_checked, self.skipped = True, sieve.skipped
 
-    def copies(self, name: str) -> Iterator[pl.DataFrame]:
+    def repeats_itself(self, name: str) -> bool:
         places = {str(at): at for at, field in enumerate(self._fields) if field == name}
-        return (frame for frame, _, _ in self._pieces(places, self._sieve()))
+        return all(are_alike(frame) for frame, _, _ in self._pieces(places, self._sieve()))
 
     def locate(self, row: int) -> str:
         for frame, block, offset in self._pieces({"last": len(self._fields) - 1}, self._sieve()):

@@ -1,92 +1,88 @@
-"""A folder of Parquet files as one table, with its hive partitions as columns."""
+"""A folder of Parquet files as one table."""
 
-import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
-from urllib.parse import unquote
 
 import polars as pl
 
-from fourfold.errors import InputError, listed, option
-from fourfold.files.columnar import Columnar, Partition
+from fourfold.files import columnar
+from fourfold.files.columnar import Columnar
 from fourfold.files.formats import reading
-from fourfold.files.paths import files_in, shown
+from fourfold.files.hive import Constant, Constants, partitions
+from fourfold.files.paths import shown
 from fourfold.files.streams import Stream
+from fourfold.files.table import Table
 
-_NULL = "__HIVE_DEFAULT_PARTITION__"
-_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?|true|false", re.IGNORECASE)
 _SIGNATURE = 8
+_BATCH_BYTES = 2**25
 
 
-class Folder:
+class Folder(Table):
     """The Parquet files at any depth, end to end in sorted order."""
 
-    decimal_mark: str | None = None
-    headerless = False
-
-    def __init__(self, folder: Path, sheet: str | None = None) -> None:
-        if sheet is not None:
-            raise InputError(f"{shown(folder)} is not a workbook. Leave out {option('sheet')}.")
-        self.skipped: dict[str, int] = {}
-        keys = {path: _keys(path.relative_to(folder)) for path in files_in(folder)}
-        pairs = (pair for own in keys.values() for pair in own.items())
-        words = frozenset(key for key, value in pairs if value and not _PLAIN.fullmatch(value))
-        self.files: dict[Path, Columnar] = {}
-        for path, own in keys.items():
-            with reading(shown(path)):
-                stream = Stream(path)
-                # Thousands of files would each hold a sample that only text needs.
-                stream.start = stream.start[:_SIGNATURE]
-                self.files[path] = Columnar(stream, partition=Partition(own, words))
-        first, self._first = next(iter(self.files.items()))
-        self.columns, self.inner = self._first.columns, dict(self._first.inner)
-        self.stored_text: set[str] = set()
-        for path, table in self.files.items():
-            if different := sorted(set(self.columns) ^ set(table.columns)):
-                raise InputError(
-                    f"{shown(first)} and {shown(path)} have different columns: only one has "
-                    f"{listed(different)}. The files of a folder need the same column names and "
-                    "partitions."
-                )
-            self.stored_text |= table.stored_text
-            self.inner = {name: x for name, x in self.inner.items() if name in table.inner}
-        self._heights: dict[Path, int] = {}
-
-    def _height(self, path: Path) -> int:
-        if path not in self._heights:
-            with reading(shown(path)):
-                self._heights[path] = self.files[path].expected_rows()
-        return self._heights[path]
+    def __init__(self, files: Mapping[Path, Columnar]) -> None:
+        self.files, tables = files, files.values()
+        self.columns = max((table.columns for table in tables), key=len)
+        self.inner = {name: x for table in tables for name, x in table.inner.items()}
+        self.stored_text = {name for table in tables for name in table.stored_text}
 
     def expected_rows(self) -> int:
-        return sum(map(self._height, self.files))
+        return sum(table.expected_rows() for table in self.files.values())
 
     def width(self, names: Sequence[str]) -> int:
-        """Count the values that these columns have in a row."""
-        filled = (table for path, table in self.files.items() if self._height(path))
-        return next(filled, self._first).width(names)
+        return next(iter(self.files.values())).width(names)
 
     def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
+        # Each piece has a fixed cost further on, so those of small files are joined.
+        held: list[pl.DataFrame] = []
+        cells = size = 0.0
+        for piece in self._of_each_file(names):
+            cells, size = cells + len(piece) * len(names), size + piece.estimated_size()
+            is_full = cells > columnar.BATCH_CELLS or size > _BATCH_BYTES
+            if held and (is_full or piece.schema != held[0].schema):
+                yield pl.concat(held, rechunk=True)
+                held, cells, size = [], len(piece) * len(names), piece.estimated_size()
+            held.append(piece)
+        if held:
+            yield pl.concat(held, rechunk=True)
+
+    def _of_each_file(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
         for path, table in self.files.items():
             with reading(shown(path)):
                 yield from table.pieces(names)
 
     def locate(self, row: int) -> str:
         for path, table in self.files.items():
-            if row < self._height(path):
+            if row < table.expected_rows():
                 return f"{table.locate(row)} of {shown(path)}"
-            row -= self._height(path)
+            row -= table.expected_rows()
         raise IndexError(row)
 
 
-def _keys(path: Path) -> dict[str, str | None]:
-    """Read the partitions on the way to a file.
+def open_folders(listed: Mapping[Path, Sequence[Path]]) -> dict[Path, Folder]:
+    """Open folders with these files. A column that only some files have is missing in the rest."""
+    constants = partitions(listed)
+    opened = {folder: _with_rows(paths, constants) for folder, paths in listed.items()}
+    tables = [table for files in opened.values() for table in files.values()]
+    gaps: dict[str, Constant] = {}
+    for table in sorted(tables, key=lambda table: not table.expected_rows()):
+        for name, gap in table.gaps().items():
+            if name not in gaps or gaps[name].dtype == pl.Null:
+                gaps[name] = gap
+    for table in tables:
+        table.fill(gaps)
+    return {folder: Folder(files) for folder, files in opened.items()}
 
-    >>> _keys(Path("2024/city=S%C3%A3o%20Paulo/shop=__HIVE_DEFAULT_PARTITION__/0.parquet"))
-    {'city': 'São Paulo', 'shop': None}
-    """
-    pairs = (name.split("=", 1) for name in path.parent.parts if "=" in name[1:])
-    return {
-        unquote(key).strip(): None if value in ("", _NULL) else unquote(value)
-        for key, value in pairs
-    }
+
+def _with_rows(paths: Sequence[Path], constants: Mapping[Path, Constants]) -> dict[Path, Columnar]:
+    """Leave out empty parts, which often have other columns or types, unless all are empty."""
+    files, filled = {}, {}
+    for path in paths:
+        with reading(shown(path)):
+            stream = Stream(path)
+            # Thousands of files would each hold a sample that only text needs.
+            stream.start = stream.start[:_SIGNATURE]
+            files[path] = Columnar(stream, constants[path])
+            if files[path].expected_rows():
+                filled[path] = files[path]
+    return filled or files

@@ -10,21 +10,17 @@ from fourfold.errors import InputError, listed, quoted
 from fourfold.files import streams
 from fourfold.files.records import DECODER, Record, Repeats, cells_of, has_text, keys_of
 from fourfold.files.streams import MEGABYTE, Stream
-from fourfold.files.table import UNNAMED
+from fourfold.files.table import UNNAMED, Table
 from fourfold.inputs.nested import at_path, inner_paths
 
 LARGEST_DOCUMENT = 1024 * MEGABYTE
 
 
-class Document:
+class Document(Table):
     """One JSON value: an array of records or values, an object of columns, or a pandas layout."""
-
-    decimal_mark: str | None = None
-    headerless = False
 
     def __init__(self, stream: Stream) -> None:
         self._name = stream.name
-        self.skipped: dict[str, int] = {}
         content = bytearray()
         for chunk in stream.text(streams.BLOCK):
             content += chunk
@@ -64,7 +60,6 @@ class Document:
             case [first, *_] if not any(isinstance(x, dict) for x in document) and not (
                 isinstance(first, list) and has_text(first)
             ):
-                self.headerless = True
                 return [(UNNAMED, document)]
             case dict() if document:
                 return self._columns_of_object(document)
@@ -109,6 +104,3 @@ class Document:
             return self._values[self.columns.index(name)]
         root, *path = self.inner[name]
         return [at_path(value, path) for value in self._column(root.strip())]
-
-    def locate(self, row: int) -> str:
-        return f"row {row + 1:,}"

@@ -16,7 +16,7 @@ from fourfold.files.read_ahead import ahead
 from fourfold.files.records import DECODER, Record, cells_of, has_text, keys_of
 from fourfold.files.splitting import CACHED_BYTES, QUOTE, count
 from fourfold.files.streams import MEGABYTE, SAMPLE, Stream
-from fourfold.files.table import EMPTY, check_row_count
+from fourfold.files.table import EMPTY, Table, check_row_count
 from fourfold.inputs.nested import Path, at_path, inner_paths
 
 _DIGITS_IN_FLOAT = 16
@@ -47,15 +47,11 @@ def _filled_lines(chunks: Iterable[bytes], wanted: int) -> list[bytes]:
     return [line for line in start.splitlines() if line.strip()][:wanted]
 
 
-class Lines:
+class Lines(Table):
     """A record on each line."""
-
-    decimal_mark: str | None = None
-    headerless = False
 
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
-        self.skipped: dict[str, int] = {}
         sample = next(stream.blocks(MEGABYTE // 4))
         records = self._records(sample, 0)
         self._keys = keys_of(records)
@@ -108,7 +104,7 @@ class Lines:
             # Polars refuses the NaN and Infinity that Python writes, and names no line.
             return None
         columns = {name: _within(frame, path) for name, path in paths.items()}
-        unsure = [path[-1] for x, path in paths.items() if x not in numeric | self.stored_text]
+        unsure = [path[-1] for x, path in paths.items() if x not in {*numeric, *self.stored_text}]
         if any(map(_needs_second_look, columns.values())) or _may_hold_string(block, unsure):
             return None
         # A line that is no record could have given a row of nulls.

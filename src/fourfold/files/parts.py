@@ -1,6 +1,6 @@
 """A source cut into parts that other processes can read, typed as the whole source is."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fourfold.files.columnar import Columnar, Partition
+from fourfold.files.columnar import Columnar
+from fourfold.files.folders import Folder
 from fourfold.files.formats import open_table, reading
+from fourfold.files.hive import Constants
+from fourfold.files.paths import shown
 from fourfold.files.schema import Schema
 from fourfold.files.streams import Stream
 from fourfold.files.table import Table
@@ -34,12 +37,12 @@ class Part:
     name: str
     """The file's name in messages."""
     is_only_file: bool
-    partition: Partition | None = None
+    constants: Constants | None = None
 
     def survey(self) -> Findings:
         """Learn what these rows say about the columns' types."""
         schema, table = deepcopy(self.schema), self._open()
-        return Findings(schema, schema.learn([(self.name, table)]), table.skipped)
+        return Findings(schema, schema.learn([(self.name, table)]), dict(table.skipped))
 
     def read(self) -> pl.DataFrame:
         """Read the rows of a part that `settled` gave."""
@@ -57,17 +60,35 @@ class Part:
         with reading(self.name):
             stream = Stream(self.path)
             stream.name = self.name
-            if self.rows or self.partition:
-                return Columnar(stream, self.rows, self.partition)
+            if self.rows or self.constants:
+                return Columnar(stream, self.constants, self.rows)
             return open_table(stream, self.sheet)
 
 
-DataProfile = Callable[[Sequence[Part]], Sequence[Findings]]
+Survey = Callable[[Sequence[Part]], Sequence[Findings]]
 """Calls `Part.survey` on each part, wherever it likes."""
 
 
-def settled(parts: Sequence[Part], survey: DataProfile) -> list[tuple[Part, Findings]]:
-    """DataProfile the parts of one source until all are typed alike."""
+def parts_of(
+    path: Path, name: str, table: Table, sheet: str | None, schema: Schema, is_only_file: bool
+) -> Iterator[tuple[Part, Table]]:
+    """Cut a file or folder into parts, each with the table that it comes from."""
+    if isinstance(table, Folder):
+        for file, own in table.files.items():
+            yield from parts_of(file, shown(file), own, sheet, schema, False)
+        return
+    whole = Part(path.absolute(), sheet, None, schema, name, is_only_file)
+    ranges = []
+    if isinstance(table, Columnar):
+        whole = replace(whole, constants=table.constants)
+        with reading(name):
+            ranges = table.ranges(list(schema.typings))
+    for part in [replace(whole, rows=rows) for rows in ranges] or [whole]:
+        yield part, table
+
+
+def settled(parts: Sequence[Part], survey: Survey) -> list[tuple[Part, Findings]]:
+    """Survey the parts of one source until all are typed alike."""
     schema = parts[0].schema
     while True:
         found = survey([replace(part, schema=deepcopy(schema)) for part in parts])

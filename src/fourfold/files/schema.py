@@ -26,7 +26,7 @@ class Schema:
     @property
     def state(self) -> object:
         """Batches that were typed in different states do not belong together."""
-        types = [(typing.reading, typing.order) for typing in self.typings.values()]
+        types = [(typing.reading, typing.stored_type) for typing in self.typings.values()]
         return types, self._agreement.conclusions
 
     def batches(self, tables: Sequence[tuple[str, Table]]) -> Iterator[pl.DataFrame]:
@@ -36,7 +36,7 @@ class Schema:
         for file, table in tables:
             with reading(file):
                 for piece in filter(len, table.pieces(names, floats)):
-                    batch = self._typed(piece, getattr(table, "stored_text", ()))
+                    batch = self._typed(piece, table.stored_text)
                     if self.state != (settled := settled or self.state):
                         raise Retyped
                     floats.update(name for name in names if self.typings[name].is_fractional)
@@ -54,14 +54,14 @@ class Schema:
     def _column(self, cells: pl.Series, is_stored: bool) -> pl.Series:
         typing = self.typings[cells.name]
         if typing not in self._agreement.members:
-            return typing.in_order(typing(cells, is_stored))
+            return typing.as_stored(typing(cells, is_stored))
         # Labels repeat, so each spelling is read once.
         some = distinct(cells).drop_nulls() if typing.holds_words(cells) else cells
         values = self._agreement(typing, typing(some, is_stored), is_stored)
         if some is not cells:
             is_clean = values.dtype == pl.String and values.equals(some)
             values = cells if is_clean else values.gather(cells.cast(pl.Enum(some)).to_physical())
-        return typing.in_order(values)
+        return typing.as_stored(values)
 
     def merge(self, other: "Schema") -> None:
         """Add what a copy has learnt."""

@@ -12,14 +12,13 @@ import polars as pl
 from fourfold.errors import InputError, listed, option, quoted
 from fourfold.files.agreement import Agreement
 from fourfold.files.column_type import Typing
-from fourfold.files.columnar import Columnar
 from fourfold.files.folders import Folder
-from fourfold.files.formats import open_table, reading
-from fourfold.files.parts import DataProfile, Part, settled
-from fourfold.files.paths import PathName, expand, shown
+from fourfold.files.formats import reading
+from fourfold.files.opening import open_tables
+from fourfold.files.parts import Part, Survey, parts_of, settled
+from fourfold.files.paths import PathName, expand
 from fourfold.files.schema import Retyped as Retyped
 from fourfold.files.schema import Schema
-from fourfold.files.streams import Stream
 from fourfold.files.table import Table
 from fourfold.inputs.uses import Uses
 
@@ -37,42 +36,9 @@ class Source:
         What to call the source in a message.
     """
 
-    def __init__(self, paths: Sequence[Path | None], sheet: str | None = None) -> None:
-        tables: list[tuple[str, Table]] = []
-        for path in paths:
-            with reading(shown(path or "standard input")):
-                if path and path.is_dir():
-                    tables.append((shown(path), Folder(path, sheet)))
-                    continue
-                stream = Stream(path)
-                tables.append((stream.name, open_table(stream, sheet)))
-        self._hold([path for path in paths if path], tables, sheet)
-        first = tables[0][0]
-        if not self.columns:
-            raise InputError(f"{first} is empty. It needs named columns and rows of data.")
-        for name, other in self._tables[1:]:
-            if different := sorted(set(self.columns) ^ set(filter(None, other.columns))):
-                raise self.doubt or InputError(
-                    f"{first} and {name} have different columns: only one has {listed(different)}. "
-                    "Files that are read together need the same column names."
-                )
-
-    @classmethod
-    def stacked(cls, sources: Sequence["Source"]) -> "Source":
-        """Put sources end to end, with the columns that all of them have."""
-        whole, paths = cls.__new__(cls), [path for one in sources for path in one.paths]
-        whole._hold(paths, [pair for one in sources for pair in one._tables], sources[0]._sheet)
-        whole.columns = [x for x in whole.columns if all(x in one.columns for one in sources)]
-        return whole
-
-    def apart(self) -> list["Source"]:
-        """Give a source for each file."""
-        sources = [Source.__new__(Source) for _ in self._tables]
-        for source, path, table in zip(sources, self.paths, self._tables, strict=True):
-            source._hold([path], [table], self._sheet)
-        return sources
-
-    def _hold(self, paths: list[Path], tables: list[tuple[str, Table]], sheet: str | None) -> None:
+    def __init__(
+        self, paths: list[Path], tables: list[tuple[str, Table]], sheet: str | None = None
+    ) -> None:
         self.paths, self._tables, self._sheet = paths, tables, sheet
         first, table = tables[0]
         self.name = first if len(tables) == 1 else f"{first} and {len(tables) - 1:,} more"
@@ -83,6 +49,19 @@ class Source:
         self._expected: dict[str, Typing] = {}
         self._agreement = Agreement()
 
+    @classmethod
+    def stacked(cls, sources: Sequence["Source"]) -> "Source":
+        """Put sources end to end, with the columns that all of them have."""
+        paths = [path for one in sources for path in one.paths]
+        whole = cls(paths, [pair for one in sources for pair in one._tables], sources[0]._sheet)
+        whole.columns = [x for x in whole.columns if all(x in one.columns for one in sources)]
+        return whole
+
+    def apart(self) -> list["Source"]:
+        """Give a source for each file."""
+        pairs = zip(self.paths, self._tables, strict=True)
+        return [Source([path], [table], self._sheet) for path, table in pairs]
+
     @property
     def skipped(self) -> dict[str, int]:
         """How many lines were skipped for each reason, once the rows have been read."""
@@ -90,7 +69,7 @@ class Source:
 
     def tensor(self) -> Any:
         """Give the files' array, if it has more axes than a column can; otherwise None."""
-        parts: list[Any] = [getattr(table, "tensor", None) for _, table in self._tables]
+        parts = [table.tensor for _, table in self._tables]
         if all(part is None for part in parts):
             return None
         if len({np.shape(part)[1:] for part in parts}) > 1:
@@ -103,7 +82,7 @@ class Source:
     @property
     def inner(self) -> list[str]:
         """Names such as "doc.subject", of the keys within a column's records."""
-        return [name for name in _inner(self._tables[0][1]) if name not in self.columns]
+        return [name for name in self._tables[0][1].inner if name not in self.columns]
 
     def height(self) -> int:
         """Count the rows, which takes a pass over the files."""
@@ -116,7 +95,7 @@ class Source:
         Until that is settled it stands for the name, so that the column can be asked for by it.
         """
         for _, table in self._tables:
-            if where := getattr(table, "doubtful_name", None):
+            if where := table.doubtful_name:
                 return InputError(
                     f"{where} holds {quoted(table.columns[0])}, which could be the column's name "
                     'or its first value. Make the first line read "label", and keep it below that '
@@ -127,7 +106,7 @@ class Source:
     def settle(self, is_name: bool) -> None:
         """Say what the first line in `doubt` is."""
         for _, table in self._tables:
-            table.settle(is_name)  # type: ignore[attr-defined]
+            table.settle(is_name)
         self.columns = self._tables[0][1].columns
 
     def read(
@@ -149,6 +128,8 @@ class Source:
         -------
         polars.DataFrame
             Columns of Int64, floats, Boolean, String, Enum or List, with null for a missing value.
+            Stored dates and times are spelled out, unless `expect` was told of no use for them
+            that needs text.
         """
         while True:
             with suppress(Retyped), reading(self.name):
@@ -186,24 +167,14 @@ class Source:
         if state != schema.state:
             raise Retyped
 
-    def parts(self, names: Sequence[str], survey: DataProfile) -> list[Part]:
+    def parts(self, names: Sequence[str], survey: Survey) -> list[Part]:
         """Cut files into parts that together give the rows of `read`, wherever each is read."""
-        schema, parts = self._schema(names), []
-        tables: dict[Path, tuple[str, Table]] = {}
+        schema, pairs = self._schema(names), list[tuple[Part, Table]]()
         for path, (file, table) in zip(self.paths, self._tables, strict=True):
-            if isinstance(table, Folder):
-                tables |= {x.absolute(): (shown(x), own) for x, own in table.files.items()}
-            else:
-                tables[path.absolute()] = file, table
-        for path, (file, table) in tables.items():
-            alone, keys = file == self.name, getattr(table, "partition", None)
-            with reading(file):
-                ranges = table.ranges(names) if isinstance(table, Columnar) else []
-            spans: Sequence[range | None] = [*ranges] or [None]
-            parts += [Part(path, self._sheet, span, schema, file, alone, keys) for span in spans]
-        found = settled(parts, survey)
-        for part, findings in found:
-            tables[part.path][1].skipped = findings.skipped
+            pairs += parts_of(path, file, table, self._sheet, schema, file == self.name)
+        found = settled([part for part, _ in pairs], survey)
+        for (_, table), (_, findings) in zip(pairs, found, strict=True):
+            table.skipped = findings.skipped
         if filled := [part for part, findings in found if findings.rows]:
             return filled
         raise self._no_rows()
@@ -234,7 +205,7 @@ class Source:
         """Estimate the values in some columns. Each item of a stored list is one."""
         file, table = self._tables[0]
         with reading(file):
-            width = getattr(table, "width", len)(names)
+            width = table.width(names)
         return self.expected_rows() * width
 
     def locate(self, row: int) -> str:
@@ -255,31 +226,21 @@ class Source:
             raise InputError(f"no column of {self.name} was named. It has {listed(self.columns)}.")
         for file, table in self._tables:
             for name in names:
-                if (count := table.columns.count(name)) == 0 and name not in _inner(table):
+                if (count := table.columns.count(name)) == 0 and name not in table.inner:
                     raise InputError(
                         f"{file} has no column {quoted(name)}. It has {listed(self.columns, 20)}."
                     )
-                if count > 1 and not _are_copies(file, table, name):
+                with reading(file):
+                    is_ambiguous = count > 1 and not table.repeats_itself(name)
+                if is_ambiguous:
                     raise InputError(
                         f"{file} has {count} columns named {quoted(name)}. Rename all but one."
                     )
 
 
-def _inner(table: Table) -> Collection[str]:
-    return getattr(table, "inner", ())
-
-
 def _height(file: str, table: Table) -> int:
     with reading(file):
         return sum(map(len, table.pieces([next(filter(None, table.columns))])))
-
-
-def _are_copies(file: str, table: Table, name: str) -> bool:
-    """Tell whether the columns that share a name have the same cells, as after a join."""
-    if not hasattr(table, "copies"):
-        return False
-    with reading(file):
-        return all(x.equals(piece[:, 0]) for piece in table.copies(name) for x in piece)
 
 
 def expect(uses: Uses, places: Mapping[Any, tuple[Source, str]]) -> None:
@@ -293,7 +254,8 @@ def expect(uses: Uses, places: Mapping[Any, tuple[Source, str]]) -> None:
     labels: dict[Source, list[str]] = {}
     for name in dict.fromkeys([*uses.labels, *uses.names]):
         (source, own), is_label = places[name], name in uses.labels
-        typing = Typing(own, uses.kind_of(name), source._decimal_mark, uses.listed * is_label)
+        kind = "stored" if (kind := uses.kind_of(name)) == "any" else kind
+        typing = Typing(own, kind, source._decimal_mark, uses.listed * is_label)
         source._expected[own] = typing
         if is_label:
             agreement.members.append(typing)
@@ -330,7 +292,17 @@ def open_source(
     ...     open_source(f"{folder}/*.csv").read(["y", "p"]).rows()
     [(1, 0.9), (0, 0.2)]
     """
-    source = Source(expand(paths), sheet)
+    found = expand(paths)
+    source = Source([path for path in found if path], tables := open_tables(found, sheet), sheet)
+    (first, _), *others = tables
+    if not source.columns:
+        raise InputError(f"{first} is empty. It needs named columns and rows of data.")
+    for name, other in others:
+        if different := sorted(set(source.columns) ^ set(filter(None, other.columns))):
+            raise source.doubt or InputError(
+                f"{first} and {name} have different columns: only one has {listed(different)}. "
+                "Files that are read together need the same column names."
+            )
     if not in_doubt and (doubt := source.doubt):
         raise doubt
     return source

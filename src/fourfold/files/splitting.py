@@ -34,8 +34,10 @@ def count(block: bytes, sought: bytes) -> int:
     for start in range(0, len(data), CACHED_BYTES):
         part = data[start : start + CACHED_BYTES + len(sought) - 1]
         found = part == sought[0]
-        total += np.count_nonzero(found[:-1] & (part[1:] == sought[1]) if sought[1:] else found)
-    return int(total)
+        if sought[1:]:
+            found = found[:-1] & (part[1:] == sought[1])
+        total += int(np.count_nonzero(found))
+    return total
 
 
 def cut_up(block: bytes, parts: int = 16) -> list[bytes]:

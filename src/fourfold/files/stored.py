@@ -33,7 +33,7 @@ def widened(cells: pl.Series, name: str) -> pl.Series:
         raise InputError(
             f"column {quoted(name)} holds nested records. Save each value in a column of its own."
         )
-    if dtype in (pl.Binary, pl.Datetime, pl.Duration, pl.Time):
+    if dtype in (pl.Binary, pl.Date, pl.Datetime, pl.Duration, pl.Time):
         distinct = cells.drop_nulls().unique()
         spellings = _spellings(distinct)
         if dtype == pl.Datetime:

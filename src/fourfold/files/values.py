@@ -10,7 +10,7 @@ from fourfold.errors import InputError, quoted
 from fourfold.files import streams
 from fourfold.files.layout import is_figure, is_word
 from fourfold.files.streams import SAMPLE, Stream
-from fourfold.files.table import ABOVE_HEADER, EMPTY, UNNAMED, check_row_count
+from fourfold.files.table import ABOVE_HEADER, EMPTY, UNNAMED, Table, check_row_count
 
 # The words of which a column's name is usually made, and a class's is not.
 _NAME = re.compile(
@@ -58,10 +58,8 @@ def _could_name(cell: str) -> bool:
     return is_word(cell) and not cell.startswith(("[", "array(", "tensor("))
 
 
-class Values:
+class Values(Table):
     """A text file of one column. An empty line among its values is a missing value."""
-
-    decimal_mark: str | None = None
 
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
@@ -69,7 +67,6 @@ class Values:
         preamble = _PREAMBLE.match(sample)
         self._above = preamble[0].count(b"\n") if preamble else 0
         self._row_bytes = len(sample) / sample.count(b"\n")
-        self.skipped: dict[str, int] = {}
         first = next((cells[0] for cells in self._lines(self._above) if len(cells)), "")
         if not first:
             raise InputError(f"{stream.name} is empty. It needs rows of data.")
@@ -80,8 +77,7 @@ class Values:
         self.doubtful_name = where if named is None else None
 
     def settle(self, is_name: bool) -> None:
-        """Read the first line as the column's name, or as a value."""
-        self.headerless, self.doubtful_name = not is_name, None
+        self.doubtful_name = None
         self.columns, self._start = [self._first if is_name else UNNAMED], self._above + is_name
 
     def expected_rows(self) -> int:

@@ -12,7 +12,7 @@ from fourfold.errors import InputError, listed, option, quoted
 from fourfold.files.layout import SAMPLED_ROWS, UNITS_PROBLEM, header_row, heading_of, units_row
 from fourfold.files.sieve import Sieve
 from fourfold.files.streams import Stream
-from fourfold.files.table import ABOVE_HEADER, UNNAMED
+from fourfold.files.table import ABOVE_HEADER, UNNAMED, Table, are_alike
 from fourfold.files.totals import TOTAL_PROBLEM, total_row
 from fourfold.files.values import is_name
 
@@ -22,10 +22,8 @@ _ERROR_CELL = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*?\bt=["'])e(["'])""")
 _ERROR = r"^#(N/A|GETTING_DATA|[A-Z/0_]+[!?])$"
 
 
-class Workbook:
+class Workbook(Table):
     """One sheet of an xlsx file."""
-
-    decimal_mark: str | None = None
 
     def __init__(self, stream: Stream, sheet: str | None) -> None:
         # From a path, the reader would go by the file's extension.
@@ -38,9 +36,6 @@ class Workbook:
         self._cells = cells.select(
             pl.all().str.strip_chars().str.replace(_ERROR, "#N/A").fill_null("")
         )
-        self.skipped: dict[str, int] = {}
-        self.headerless = False
-        self.doubtful_name: str | None = None
         filled = [at for at, column in enumerate(self._cells) if (column != "").any()]
         if len(filled) == 1:
             self._open_column(filled[0])
@@ -60,9 +55,8 @@ class Workbook:
         self.skipped = {ABOVE_HEADER: first} if first else {}
 
     def settle(self, is_name: bool) -> None:
-        """Read the first cell of a lone column as its name, or as a value."""
         at, first, end = self._lone
-        self.headerless, self.doubtful_name = not is_name, None
+        self.doubtful_name = None
         self.columns = [self._cells[first, at] if is_name else UNNAMED]
         self._fields = [""] * at + self.columns
         self._rows = pl.int_range(first + is_name, end, eager=True)
@@ -121,8 +115,9 @@ class Workbook:
             columns[name] = exact.cast(pl.String).zip_with(rounded, text).gather(self._rows)
         yield pl.DataFrame(columns)
 
-    def copies(self, name: str) -> Iterator[pl.DataFrame]:
-        yield self._cells[self._rows, [at for at, x in enumerate(self._fields) if x == name]]
+    def repeats_itself(self, name: str) -> bool:
+        places = [at for at, field in enumerate(self._fields) if field == name]
+        return are_alike(self._cells[self._rows, places])
 
     def locate(self, row: int) -> str:
         return f"row {self._rows[row] + 1:,}"

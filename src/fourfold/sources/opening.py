@@ -8,7 +8,7 @@ from fourfold.errors import InputError, option
 from fourfold.inputs.containers import split_frame
 from fourfold.sources.frames import FileFrame, Frame
 from fourfold.sources.partitions import DaskFrame
-from fourfold.sources.streams import open_stream
+from fourfold.sources.streams import is_stream, open_stream
 
 
 def open_frame(data: Any, sheet: str | None = None) -> Frame:
@@ -33,10 +33,10 @@ def open_frame(data: Any, sheet: str | None = None) -> Frame:
 
     table = narwhals.from_native(data, eager_only=True, pass_through=True)
     if not isinstance(table, narwhals.DataFrame):
-        if hasattr(data, "__arrow_c_stream__") and getattr(data, "ndim", 2) != 1:
+        if is_stream(data):
             return open_stream(data)
         raise InputError(
             f"{option('data')} is a {type(data).__name__}. Pass a pandas, Polars, Arrow or Dask "
-            "table, an Arrow stream, a dict of columns, or a path."
+            "table, an Arrow stream such as DuckDB's sql() gives, a dict of columns, or a path."
         )
     return Frame(table.columns, [series.to_numpy() for series in table.iter_columns()])
