@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from fourfold.errors import InputError
-from fourfold.files.paths import PathName, files_in, shown
+from fourfold.files.listing import PathName, files_in, shown
 
 Content = bytes | str | Callable[[BinaryIO], None]
 
