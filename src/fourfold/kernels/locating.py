@@ -16,7 +16,7 @@ _CELLS_A_KEY, _MOST_BAND_BITS, _SAMPLE, _SAMPLED_A_BAND = 2, 16, 4096, 8
 # In the bits of a float: 1, and a factor of 4.
 _ONE, _MARGIN = 1023 << 52, 2 << 52
 # Rows go through each stage a block at a time, so that their reads from memory overlap.
-_BLOCK = 512
+_BLOCK = 256
 _END = np.iinfo(np.int64).max
 
 
