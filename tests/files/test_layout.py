@@ -27,6 +27,7 @@ ROWS = "1,0.9\n0,0.2\n1,0.75\n"
         "Results, May, final, checked\ny,p\n" + ROWS,
         "Results, May\ny;p\n1;0,9\n0;0,2\n1;0,75",
         "Model:,forest\ny,p\n" + ROWS,
+        "Details,Values\ny,p\n" + ROWS,
         "# seed=1, lr=0.1\ny,p\n" + ROWS,
         "y,p,,\n1,0.9,,\n0,0.2\n1,0.75,\n",
         "y,p\n1,0.9,\n0,0.2,\n1,0.75,\n",

@@ -77,3 +77,15 @@ def test_a_line_that_is_no_record_is_not_a_null(saved, line):
     path = saved('{"x": 1}\n{"x": null}\n' * 40_000 + line + "\n")
     with pytest.raises(ff.InputError, match="line 80,001"):
         open_source(path).read(["x"])
+
+
+@pytest.mark.parametrize("row", ['"9" 1 0.5', '"9"  1 0.5', ' "9" 1 0.5', '"9  a" 1 0.5'])
+def test_spaces_between_cells(read, small_blocks, row):
+    lines = ['"id" "y" "p"', *(f'"{at}" 0 0.25' for at in range(200)), row, '"x" 0 0.75']
+    expected = {"y": [0] * 200 + [1, 0], "p": [0.25] * 200 + [0.5, 0.75]}
+    assert read("\n".join(lines), ["y", "p"]) == expected
+
+
+def test_two_spaces_do_not_make_up_for_a_lost_cell(read, small_blocks):
+    with pytest.raises(ff.InputError, match=r"line 202 .* 2 fields"):
+        read("id y p\n" + "".join(f"{at} 0 0.25\n" for at in range(200)) + "9  0.5\n7 1 0.3\n")

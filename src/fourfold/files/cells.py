@@ -64,10 +64,16 @@ def _numbers(cells: pl.Series, dtype: type[pl.DataType]) -> tuple[pl.Series, pl.
         _cast(_present(cells.head(_GLANCE)), dtype) is None
     ):
         return None
-    if (values := _cast(cells, dtype)) is None:
-        cells = _present(cells)
-        values = _cast(cells, dtype)
-    return None if values is None or _has_codes(cells, values) else (values, cells)
+    values = cells.cast(dtype, strict=False)
+    if values.null_count() > cells.null_count():
+        # Mostly only signs such as NA are left, and then the other cells need no second look.
+        if not _present(distinct(cells.filter(values.is_null()))).count():
+            cells = cells.set(values.is_null(), None)
+        elif (respelled := _cast(cells := _present(cells), dtype)) is None:
+            return None
+        else:
+            values = respelled
+    return None if _has_codes(cells, values) else (values, cells)
 
 
 def has_fraction(values: pl.Series) -> bool:

@@ -18,10 +18,11 @@ import polars as pl
 from fourfold.errors import InputError, counted, quoted
 from fourfold.files import streams
 from fourfold.files.cells import is_huge
-from fourfold.files.layout import SAMPLED_ROWS, Layout, Row, is_word, settle, trimmed
+from fourfold.files.layout import Layout, settle
 from fourfold.files.read_ahead import ahead
+from fourfold.files.rows import SAMPLED_ROWS, Row, is_word, trimmed
 from fourfold.files.sieve import Sieve
-from fourfold.files.splitting import count, cut_up, whole_rows
+from fourfold.files.splitting import count, cut_up, is_padded, whole_rows
 from fourfold.files.streams import LONGEST_LINE, SAMPLE, Stream
 from fourfold.files.table import Table, are_alike, check_row_count
 from fourfold.files.totals import TOTAL_PROBLEM, total_row
@@ -130,7 +131,7 @@ class Delimited(Table):
         self, block: bytes, places: dict[str, int], sieve: Sieve[Place], floats: Container[int] = ()
     ) -> tuple[pl.DataFrame, int] | None:
         """Read the whole rows of a block and count their bytes, if every one has the same shape."""
-        if b"\0" in block or self._layout.separator == " ":
+        if b"\0" in block or (self._layout.separator == " " and is_padded(block)):
             return None
         if block.endswith(b"\n\n"):
             block = block.rstrip(b"\n") + b"\n"
@@ -182,9 +183,11 @@ class Delimited(Table):
             return False
         if b'"' not in block:
             return True
-        texts = (column for column in frame if column.dtype == pl.String)
-        stray = any(column.str.contains('"', literal=True).any() for column in texts)
-        return not stray and count(block, b"\n") == frame.height
+        if count(block, b"\n") != frame.height:
+            return False
+        # One query takes the columns side by side, where Series would wait for each other.
+        stray = pl.col(pl.String).str.contains('"', literal=True).any()
+        return not any(x.item() for x in frame.select(stray))
 
     def _irregular(
         self, block: bytes, places: dict[str, int], offset: int, sieve: Sieve[Place]

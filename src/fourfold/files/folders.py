@@ -1,7 +1,9 @@
 """A folder of Parquet files as one table."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from itertools import chain, groupby
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
 
@@ -12,9 +14,10 @@ from fourfold.files.hive import Constant, Constants, partitions
 from fourfold.files.paths import shown
 from fourfold.files.streams import Stream
 from fourfold.files.table import Table
+from fourfold.kernels.threads import in_parallel
 
 _SIGNATURE = 8
-_BATCH_BYTES = 2**25
+T = TypeVar("T")
 
 
 class Folder(Table):
@@ -33,23 +36,30 @@ class Folder(Table):
         return next(iter(self.files.values())).width(names)
 
     def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
-        # Each piece has a fixed cost further on, so those of small files are joined.
-        held: list[pl.DataFrame] = []
-        cells = size = 0.0
-        for piece in self._of_each_file(names):
-            cells, size = cells + len(piece) * len(names), size + piece.estimated_size()
-            is_full = cells > columnar.BATCH_CELLS or size > _BATCH_BYTES
-            if held and (is_full or piece.schema != held[0].schema):
-                yield pl.concat(held, rechunk=True)
-                held, cells, size = [], len(piece) * len(names), piece.estimated_size()
-            held.append(piece)
-        if held:
-            yield pl.concat(held, rechunk=True)
+        for paths in self._runs(columnar.BATCH_CELLS // self.width(names)):
+            if len(paths) == 1:
+                yield from self._pieces_of(paths[0], names)
+                continue
+            # Each piece has a fixed cost further on, so those of small files are joined.
+            each = _side_by_side(lambda path: list(self._pieces_of(path, names)), paths)
+            for _, alike in groupby(chain.from_iterable(each), key=lambda piece: piece.dtypes):
+                yield pl.concat(alike, rechunk=True)
 
-    def _of_each_file(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+    def _runs(self, most: int) -> Iterator[list[Path]]:
+        """Gather neighbouring files, as long as they have no more than so many rows in all."""
+        run: list[Path] = []
+        rows = 0
         for path, table in self.files.items():
-            with reading(shown(path)):
-                yield from table.pieces(names)
+            if run and rows + table.expected_rows() > most:
+                yield run
+                run, rows = [], 0
+            run.append(path)
+            rows += table.expected_rows()
+        yield run
+
+    def _pieces_of(self, path: Path, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        with reading(shown(path)):
+            yield from self.files[path].pieces(names)
 
     def locate(self, row: int) -> str:
         for path, table in self.files.items():
@@ -76,13 +86,21 @@ def open_folders(listed: Mapping[Path, Sequence[Path]]) -> dict[Path, Folder]:
 
 def _with_rows(paths: Sequence[Path], constants: Mapping[Path, Constants]) -> dict[Path, Columnar]:
     """Leave out empty parts, which often have other columns or types, unless all are empty."""
-    files, filled = {}, {}
-    for path in paths:
+
+    def opened(path: Path) -> Columnar:
         with reading(shown(path)):
             stream = Stream(path)
             # Thousands of files would each hold a sample that only text needs.
             stream.start = stream.start[:_SIGNATURE]
-            files[path] = Columnar(stream, constants[path])
-            if files[path].expected_rows():
-                filled[path] = files[path]
-    return filled or files
+            table = Columnar(stream, constants[path])
+            table.expected_rows()
+            return table
+
+    files = dict(zip(paths, _side_by_side(opened, paths), strict=True))
+    return {path: table for path, table in files.items() if table.expected_rows()} or files
+
+
+def _side_by_side(read: Callable[[Path], T], paths: Sequence[Path]) -> list[T]:
+    # Set once for all, since the environment must not change while a thread reads it.
+    with columnar.any_zone():
+        return in_parallel(read, paths)

@@ -9,7 +9,8 @@ import polars as pl
 
 from fourfold.errors import InputError
 from fourfold.files.cells import distinct
-from fourfold.files.layout import Heading, Row, is_figure, is_rule, is_word, trimmed
+from fourfold.files.heading import Heading
+from fourfold.files.rows import OUTPUT, TRUTH, USUAL, Row, is_figure, is_rule, is_word, trimmed
 from fourfold.files.table import ABOVE_HEADER, EMPTY, REPEATED_HEADER
 
 _SECOND_TABLE = (
@@ -22,12 +23,7 @@ _OTHER_HEADER = (
 )
 _RULED_LINE = "looks like a ruled line, not like the rows of data. Remove it."
 # A row of words is a header if it has a name for the truth and one for a model's output.
-_TRUTH = r"y|(y_?|ground.?)?tru(e|th)(.?label)?|labels?|targets?|actuals?|gold|obs(erved)?|class"
-_OUTPUT = (
-    r"(y_?)?(pred(s|ict(ed|ions?)?)?(.?(label|class))?|hat|score|prob(a|ability)?)|forecast|guess"
-)
-_NAMES = [re.compile(words, re.IGNORECASE) for words in (_TRUTH, _OUTPUT)]
-_USUAL = re.compile(f"(?i){_TRUTH}|{_OUTPUT}")
+_NAMES = [re.compile(words, re.IGNORECASE) for words in (TRUTH, OUTPUT)]
 _RULE = r"^[-–—=_─:]{3,}$"
 # A second table shows itself in its header, or in the row above or below that.
 _WATCHED_ROWS = 2
@@ -74,11 +70,11 @@ class Sieve(Generic[Place]):
             return True
         cells = cells.cast(pl.String)
         # Any one column shows which rows need a look. One of labels is the quickest and surest.
-        labelled = [x for x in cells if _USUAL.fullmatch(fields[int(x.name)])]
+        labelled = [x for x in cells if USUAL.fullmatch(fields[int(x.name)])]
         column = min(labelled or cells, key=lambda x: x.head(_GLANCE).n_unique())
         spellings = distinct(column)
         words = spellings.str.strip_chars().fill_null("")
-        is_new = words.str.contains(rf"^({_USUAL.pattern})$") & ~words.is_in(self._heading.labels)
+        is_new = words.str.contains(rf"^({USUAL.pattern})$") & ~words.is_in(self._heading.labels)
         stripped, names = pl.all().str.strip_chars().fill_null(""), [*self._names, ""]
         for is_odd, others in (
             (words.is_in(names), pl.all_horizontal(stripped.is_in(names))),

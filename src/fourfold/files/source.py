@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fourfold.errors import InputError, listed, option, quoted
+from fourfold.errors import InputError, listed, option
 from fourfold.files.agreement import Agreement
 from fourfold.files.column_type import Typing
 from fourfold.files.folders import Folder
 from fourfold.files.formats import reading
-from fourfold.files.opening import open_tables
+from fourfold.files.opening import check_has, doubt_in, open_tables
 from fourfold.files.parts import Part, Survey, parts_of, settled
 from fourfold.files.paths import PathName, expand
 from fourfold.files.schema import Retyped as Retyped
@@ -94,14 +94,7 @@ class Source:
 
         Until that is settled it stands for the name, so that the column can be asked for by it.
         """
-        for _, table in self._tables:
-            if where := table.doubtful_name:
-                return InputError(
-                    f"{where} holds {quoted(table.columns[0])}, which could be the column's name "
-                    'or its first value. Make the first line read "label", and keep it below that '
-                    "if it is a value."
-                )
-        return None
+        return doubt_in(self._tables)
 
     def settle(self, is_name: bool) -> None:
         """Say what the first line in `doubt` is."""
@@ -133,7 +126,9 @@ class Source:
         """
         while True:
             with suppress(Retyped), reading(self.name):
-                return pl.concat(self.batches(names, text=text, classes=classes), rechunk=False)
+                table = pl.concat(self.batches(names, text=text, classes=classes), rechunk=False)
+                # NumPy will want numbers in one piece, and here the columns are copied at once.
+                return table.rechunk() if all(x.is_numeric() for x in table.dtypes) else table
 
     def head(self, names: Sequence[str], rows: int) -> pl.DataFrame:
         """Read the first rows, typed by what has been seen so far."""
@@ -182,7 +177,10 @@ class Source:
     def _schema(
         self, names: Sequence[str], text: Collection[str] = (), classes: Collection[str] = ()
     ) -> Schema:
-        self._check_names(names)
+        if not names:
+            raise InputError(f"no column of {self.name} was named. It has {listed(self.columns)}.")
+        for file, table in self._tables:
+            check_has(file, table, names)
         typings = {}
         for name in names:
             kind = "text" if name in text else "ids" if name in classes else "any"
@@ -220,22 +218,6 @@ class Source:
                     return place if isinstance(table, Folder) else f"{place} of {file}"
                 row -= height
         raise IndexError(row)
-
-    def _check_names(self, names: Sequence[str]) -> None:
-        if not names:
-            raise InputError(f"no column of {self.name} was named. It has {listed(self.columns)}.")
-        for file, table in self._tables:
-            for name in names:
-                if (count := table.columns.count(name)) == 0 and name not in table.inner:
-                    raise InputError(
-                        f"{file} has no column {quoted(name)}. It has {listed(self.columns, 20)}."
-                    )
-                with reading(file):
-                    is_ambiguous = count > 1 and not table.repeats_itself(name)
-                if is_ambiguous:
-                    raise InputError(
-                        f"{file} has {count} columns named {quoted(name)}. Rename all but one."
-                    )
 
 
 def _height(file: str, table: Table) -> int:
@@ -293,16 +275,7 @@ def open_source(
     [(1, 0.9), (0, 0.2)]
     """
     found = expand(paths)
-    source = Source([path for path in found if path], tables := open_tables(found, sheet), sheet)
-    (first, _), *others = tables
-    if not source.columns:
-        raise InputError(f"{first} is empty. It needs named columns and rows of data.")
-    for name, other in others:
-        if different := sorted(set(source.columns) ^ set(filter(None, other.columns))):
-            raise source.doubt or InputError(
-                f"{first} and {name} have different columns: only one has {listed(different)}. "
-                "Files that are read together need the same column names."
-            )
+    source = Source([path for path in found if path], open_tables(found, sheet), sheet)
     if not in_doubt and (doubt := source.doubt):
         raise doubt
     return source

@@ -40,6 +40,11 @@ def count(block: bytes, sought: bytes) -> int:
     return total
 
 
+def is_padded(block: bytes) -> bool:
+    """Tell whether any space follows another or starts a line, and so parts no two cells."""
+    return block.startswith(b" ") or count(block, b"  ") + count(block, b"\n ") > 0
+
+
 def cut_up(block: bytes, parts: int = 16) -> list[bytes]:
     """Cut whole lines round the empty ones, if those are few, or else into parts of one size."""
     gaps = [gap.start() for gap in islice(re.finditer(b"\n\n", block), parts)]
@@ -55,6 +60,10 @@ def whole_rows(block: bytes, separator: bytes, width: int) -> Rows | None:
     marks = _positions(data, separator[0])
     kinds = data[marks]
     is_quote, is_break = kinds == QUOTE, kinds == NEWLINE
+    if not is_quote.any():
+        height = int(np.count_nonzero(is_break))
+        fits = height and len(marks) == height * width and is_break[width - 1 :: width].all()
+        return Rows(height, len(block), []) if fits else None
     quotes = marks[is_quote]
     borders = np.zeros(256, bool)
     borders[[separator[0], NEWLINE, QUOTE]] = True

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fourfold.files.layout import SAMPLED_ROWS
+from fourfold.files.rows import SAMPLED_ROWS
 
 TOTAL_PROBLEM = (
     "looks like a row of totals: it holds the sums or means of other rows. Remove it; or, if "

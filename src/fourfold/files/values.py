@@ -8,7 +8,7 @@ import polars as pl
 
 from fourfold.errors import InputError, quoted
 from fourfold.files import streams
-from fourfold.files.layout import is_figure, is_word
+from fourfold.files.rows import is_figure, is_word
 from fourfold.files.streams import SAMPLE, Stream
 from fourfold.files.table import ABOVE_HEADER, EMPTY, UNNAMED, Table, check_row_count
 

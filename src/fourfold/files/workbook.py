@@ -9,7 +9,8 @@ import fastexcel
 import polars as pl
 
 from fourfold.errors import InputError, listed, option, quoted
-from fourfold.files.layout import SAMPLED_ROWS, UNITS_PROBLEM, header_row, heading_of, units_row
+from fourfold.files.heading import UNITS_PROBLEM, header_row, heading_of, units_row
+from fourfold.files.rows import SAMPLED_ROWS
 from fourfold.files.sieve import Sieve
 from fourfold.files.streams import Stream
 from fourfold.files.table import ABOVE_HEADER, UNNAMED, Table, are_alike
