@@ -53,7 +53,7 @@ def test_weighted_kappa_goes_by_the_stored_order(tmp_path, route):
 @pytest.mark.parametrize("last", ["a", "late", None])
 def test_a_label_may_first_come_after_many_rows(dtype, last):
     labels = ["b", None, "a"] * 2000 + [last]
-    codes, names, missing = unpack(pl.Series(labels, dtype=dtype))
+    codes, names, missing, *_ = unpack(pl.Series(labels, dtype=dtype))
     assert names == [x for x in dict.fromkeys(labels) if x]
     assert [None if gap else names[x] for x, gap in zip(codes, missing, strict=True)] == labels
 
