@@ -24,6 +24,14 @@ Series = dict[str, Table]
 """A table for each line or panel of a figure, by the name of its model, slice or class."""
 
 
+class ScoreAxis(NamedTuple):
+    """Where scores and thresholds are drawn. Its ends are round numbers."""
+
+    scale: Literal["linear", "log", "logit"]
+    low: float
+    high: float
+
+
 class Drawn(Protocol):
     """What figures are drawn from. Each part is empty where a report cannot give it."""
 
@@ -40,8 +48,23 @@ class Drawn(Protocol):
         """By metric, the same for the points of the curves where such as ``eer`` were read."""
 
     @property
+    def at_labels(self) -> Table:
+        """The same for each label that has a curve, at its threshold."""
+
+    @property
     def stops(self) -> Series:
-        """Each model's counts, mean costs and metrics at the slider's thresholds."""
+        """Each model's counts, mean costs and metrics at the slider's thresholds.
+
+        "allowed" says where the `rules` hold, and "cheapest" marks the stop that costs least.
+        """
+
+    @property
+    def axis(self) -> ScoreAxis:
+        """The axis of the `stops` and the `scores`, if there are any."""
+
+    @property
+    def rules(self) -> Table:
+        """The metric, side and limit of each rule that the threshold bears on."""
 
     @property
     def scores(self) -> Table:

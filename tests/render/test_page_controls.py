@@ -17,9 +17,15 @@ HOSTILE = ["</script><script>alert(1)</script>", "<b>$x$ %{y} &amp;</b>"]
 
 
 def moved_to(tab, threshold):
-    """Move the slider, and give the threshold at which it says it has stopped."""
-    tab.page.get_by_label("Threshold").fill(str(threshold))
-    return float(tab.page.inner_text("#threshold-value"))
+    """Type a threshold, and give the one at which the page says it has stopped."""
+    tab.type(threshold=threshold)
+    return in_use(tab)
+
+
+def in_use(tab):
+    return float(
+        tab.page.eval_on_selector("#threshold-slider", "x => x.getAttribute('aria-valuetext')")
+    )
 
 
 def test_slider_prevalence_and_costs_give_pythons_numbers_and_reset(visit, rows):
@@ -88,8 +94,8 @@ def test_a_tuned_report_is_cross_fitted_until_the_threshold_moves_by_keyboard(vi
     tuned = ff.tune_threshold("y", "p", data=rows, **costs)
     tab, names = visit(tuned), ["expected_cost", *COUNT_METRICS]
     tab.assert_equals(tuned, names)
-    tab.page.get_by_label("Threshold").press("ArrowRight")
-    threshold = float(tab.page.inner_text("#threshold-value"))
+    tab.page.press("#threshold-slider", "ArrowRight")
+    threshold = in_use(tab)
     assert threshold > tuned.threshold
     assert "not cross-fitted" in tab.page.inner_text("#status")
     tab.assert_equals(ff.evaluate("y", y_score="p", data=rows, threshold=threshold, **costs), names)
@@ -102,17 +108,18 @@ def test_a_comparison_moves_every_model(visit, rows):
     tab = visit(ff.compare("y", y_score=["p", "q"], data=rows))
     threshold = moved_to(tab, 0.4)
     p, q = (ff.evaluate("y", y_score=x, data=rows, threshold=threshold, cost_fn=1) for x in "pq")
-    tab.assert_equals(p, COUNT_METRICS)
-    tab.assert_equals(q, ["precision", "recall"], ".card")
-    tab.page.select_option("#model", "q")
-    tab.assert_equals(q, selector=".readout")
+    for name, there in (("q", q), ("p", p)):
+        tab.page.select_option("#model", label=name)
+        tab.assert_equals(there, COUNT_METRICS)
+        tab.assert_equals(there, ["precision", "recall"], ".card")
+        tab.assert_equals(there, selector=".readout")
     recalls = [point["y"][0] for point in tab.traces("roc", "point")]
     assert recalls == approx([p["recall"].value, q["recall"].value])
 
 
 def test_scores_without_a_threshold_start_as_exploratory(visit, rows):
     tab = visit(ff.evaluate("y", y_score="z", data=rows))
-    threshold = float(tab.page.inner_text("#threshold-value"))
+    threshold = in_use(tab)
     assert "no threshold" in tab.page.inner_text("#status")
     there = ff.evaluate("y", y_score="z", data=rows, threshold=threshold, cost_fn=1)
     tab.assert_equals(there, selector=".readout")

@@ -1,6 +1,7 @@
 """What every report says first: what was measured, and whether the threshold is of any use."""
 
 from itertools import islice
+from math import log10
 from typing import Any
 
 from fourfold.errors import Note, counted, listed, quoted
@@ -73,10 +74,20 @@ def what_was_measured(result: Result) -> str:
     )
 
 
+def rounded(threshold: float, digits: int) -> str:
+    """Round a threshold. Near 1, it is the digits of its distance from 1 that count.
+
+    >>> rounded(0.0141076, 4), rounded(0.99999999912684, 4)
+    ('0.01411', '0.9999999991268')
+    """
+    nines = int(-log10(1 - threshold)) if 0.99 < threshold < 1 else 0
+    return repr(float(threshold)) if digits + nines > 15 else f"{threshold:.{digits + nines}g}"
+
+
 def _threshold(threshold: float | dict[Any, Any], digits: int, most: int = 8) -> str:
     """Spell a number, or the first few by label or model."""
     if not isinstance(threshold, dict):
-        return f"{threshold:.{digits}g}"
+        return rounded(threshold, digits)
     parts = []
     for name, own in islice(threshold.items(), most):
         text = _threshold(own, digits)

@@ -1,13 +1,24 @@
-"""The thresholds that metrics were read at, as a written report shows them."""
+"""The thresholds that metrics were read at, and the names that clinicians give the metrics."""
 
 from collections.abc import Iterator
 from math import inf, isnan
 
+from fourfold.catalog import parse
 from fourfold.render.blocks import Block, Grid, cell
-from fourfold.render.phrases import class_name
+from fourfold.render.phrases import class_name, title_of
 from fourfold.result import Table, rows_of
 
 _MOST_LINES = 20
+_CLINICAL = {"recall": "sensitivity", "precision": "PPV"}
+
+
+def clinical_title(name: str) -> str:
+    """Give a binary metric's title, with the name that clinicians know it by."""
+    parsed, title = parse(name), title_of(name)
+    first = parsed.metric.sides[0] if parsed.metric.sides else parsed
+    if parsed.average or (other := _CLINICAL.get(str(first))) is None:
+        return title
+    return f"{title_of(str(first))} ({other}){title[len(first.title) :]}"
 
 
 def operating_points(table: Table) -> Iterator[Block]:

@@ -1,12 +1,14 @@
 """What a written report says of tuned thresholds."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.errors import counted, option
 from fourfold.render import findings
 from fourfold.render.blocks import Block, Grid, Paragraph, cell
+from fourfold.render.heading import rounded
 from fourfold.render.phrases import MOST_ROWS, class_name, first_rows
 from fourfold.result import Result, rows_of
 
@@ -16,6 +18,34 @@ _HONESTY = (
 )
 
 
+class Cap(NamedTuple):
+    """The limit of `max_flagged`, and how much of it the chosen threshold uses on all rows."""
+
+    alerts: float
+    """For several labels, those of the one that has the most."""
+    allowed: float
+    rows: float
+
+    def __str__(self) -> str:
+        alerts, allowed = (cell(int(x) if x % 1 == 0 else x) for x in self[:2])
+        return f"{alerts} alert{'s' * (self.alerts != 1)} of the {allowed} allowed"
+
+
+def cap_of(result: Result) -> Cap | None:
+    """Give the cap on alerts in rows, or by weight, if there is one."""
+    if (cap := result.settings.get("max_flagged")) is None or "rules" not in result.tables:
+        return None
+    counts, table = result.table("confusion")["count"][:4], result.table("rules")
+    # The cap is the last of each label's rules.
+    shares = [x["same_rows"] for x in rows_of(table) if x["rule"] == table["rule"][-1]]
+    rows = float(np.sum(counts))
+    # Products of shares lose the last digits of what are whole numbers.
+    alerts, allowed = (float(f"{x:.13g}") for x in (max(shares) * rows, cap * rows))
+    if cap >= 1:
+        return Cap(alerts, cap, rows)
+    return Cap(alerts, allowed // 1 if alerts % 1 == 0 < alerts else allowed, rows)
+
+
 def choice(result: Result) -> Iterator[Block]:
     """Say which threshold was chosen, and how much it varies."""
     settings, cuts = result.settings, result.table("folds")["threshold"]
@@ -23,9 +53,11 @@ def choice(result: Result) -> Iterator[Block]:
     aim = f"most {settings['maximize']}" if most else f"least {settings['minimize']}"
     aim += " under the rules" if "rules" in result.tables else ""
     folds = counted(settings["folds"], "fold")
+    cap = cap_of(result)
     if result.task == "multilabel":
+        used = f" The busiest raises {cap}." if cap else ""
         yield Paragraph(
-            f"Each label has the threshold with the {aim}, over the same {folds}. {_HONESTY}"
+            f"Each label has the threshold with the {aim}, over the same {folds}.{used} {_HONESTY}"
         )
         yield _labels(result)
         return
@@ -33,9 +65,10 @@ def choice(result: Result) -> Iterator[Block]:
     threshold = settings.get("logit_threshold", settings["threshold"])
     what = "logits" if "logit_threshold" in settings else "scores"
     action = "Flag nobody" if threshold == np.inf else f"Flag {what} at or above {threshold!r}"
+    used = f": {cap}" if cap else ""
     yield Paragraph(
-        f"{action} for the {aim}. Over {folds} the threshold runs from {min(cuts):.4g} to "
-        f"{max(cuts):.4g}. {_HONESTY}"
+        f"{action} for the {aim}{used}. Over {folds} the threshold runs from "
+        f"{rounded(min(cuts), 4)} to {rounded(max(cuts), 4)}. {_HONESTY}"
     )
 
 
@@ -45,7 +78,7 @@ def _labels(result: Result) -> Grid:
         [
             class_name(row["label"]),
             repr(row["threshold"]),
-            f"{row['fold_min']:.3g} to {row['fold_max']:.3g}",
+            f"{rounded(row['fold_min'], 3)} to {rounded(row['fold_max'], 3)}",
             cell(row["cross_fitted"]),
             cell(row["same_rows"]),
         ]

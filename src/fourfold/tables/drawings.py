@@ -9,7 +9,8 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows, logit
-from fourfold.result import Result, Series, Table, rows_of
+from fourfold.render.models import MOST_CURVES, shown_models
+from fourfold.result import Result, ScoreAxis, Series, Table, rows_of
 from fourfold.summaries.base import quotient
 from fourfold.summaries.counts import Counts
 from fourfold.summaries.outcomes import Outcomes
@@ -20,11 +21,12 @@ from fourfold.tables import curves
 from fourfold.tables.calibration import reliability_curve
 from fourfold.tables.gains import gains_table
 from fourfold.tables.residuals import residual_grid
-from fourfold.tables.thinning import landmarks, round_cuts, round_edges, spaced_out
+from fourfold.tables.scales import even_edges
+from fourfold.tables.stops import Stops
+from fourfold.tables.thinning import landmarks, round_cuts
 
-_MOST_CURVES, _MOST_PANELS = 7, 4
+_MOST_PANELS = 4
 _ON_CURVES = ("fpr", "recall", "precision", "selection_rate", "lift", "prevalence")
-_AT_STOPS = ("precision", "recall", "specificity", "f1")
 
 
 class Drawings:
@@ -38,7 +40,7 @@ class Drawings:
         self._counts, self._summaries, self._result = counts, summaries, result
         self._plan = result.plan
         self._task, self._settings = self._plan.task, self._plan.settings
-        self._models = dict(islice(result.stores.items(), _MOST_CURVES))
+        self._models = {name: result.stores[name] for name in shown_models(result)}
         self._first = next(iter(self._models.values()))
 
     @cached_property
@@ -76,14 +78,14 @@ class Drawings:
             rows, labels = self._first.rows(), result.slices.labels()
             if rows.group is None:
                 return
-            for label in result.table("slices")["slice"][: _MOST_CURVES - 1]:
+            for label in result.table("slices")["slice"][: MOST_CURVES - 1]:
                 own = rows.take(np.flatnonzero(rows.group == labels.index(label)))
                 yield label + " " * (label == "All rows"), _plain_sweep(own), False
 
     def _weakest_classes(self, scored: int) -> list[int]:
         table = self._result.table("classes") if "classes" in self._result.tables else {}
         areas = table.get("roc_auc", np.arange(scored))
-        return sorted(np.argsort(areas, kind="stable")[:_MOST_CURVES].tolist())
+        return sorted(np.argsort(areas, kind="stable")[:MOST_CURVES].tolist())
 
     @cached_property
     def curves(self) -> Series:
@@ -148,13 +150,28 @@ class Drawings:
     @cached_property
     def at_levels(self) -> Series:
         """For each metric that finds its own threshold, its point on each curve that is drawn."""
-        result, found = self._result, {}
-        points = result.table("operating_points") if "operating_points" in result.tables else {}
-        rows = [row for row in rows_of(points) if self._is_drawn(row)]
+        rows, found = self._points, {}
         for metric in dict.fromkeys(row["metric"] for row in rows):
             cells = [[x[name] for name in Counts._fields] for x in rows if x["metric"] == metric]
             found[metric] = self._measured(Counts(*np.array(cells, np.float64).T), _ON_CURVES)
         return found
+
+    @cached_property
+    def at_labels(self) -> Table:
+        """For each label that has a curve, the point at its threshold."""
+        if self._task.kind != "multilabel" or not self._result.uses_threshold:
+            return {}
+        if not self.curves or "confusion" not in self._result.tables:
+            return {}
+        drawn = [str(label) in self.curves for label in self._task.classes]
+        tn, fp, fn, tp = np.reshape(self._result.table("confusion")["count"], (-1, 4))[drawn].T
+        return self._measured(Counts(*np.array([tp, fp, fn, tn], np.float64)), _ON_CURVES)
+
+    @cached_property
+    def _points(self) -> list[dict[str, Any]]:
+        tables = self._result.tables
+        points = self._result.table("operating_points") if "operating_points" in tables else {}
+        return [row for row in rows_of(points) if self._is_drawn(row)]
 
     def _is_drawn(self, point: dict[str, Any]) -> bool:
         """Tell whether a row of the table "operating_points" lies on one of the curves."""
@@ -178,53 +195,27 @@ class Drawings:
         return costs
 
     @cached_property
+    def _stops(self) -> Stops:
+        each = [(self._threshold(name), self._cut(name)) for name in self._swept]
+        each *= self._result.uses_threshold
+        own = [(shown, cut) for shown, cut in each if shown is not None and cut is not None]
+        own += [(x["threshold"], x.get("logit", x["threshold"])) for x in self._points]
+        return Stops(self._result, self._swept, own)
+
+    @property
     def stops(self) -> Series:
         """Each model's counts, mean costs and main metrics at the slider's rising thresholds."""
-        if not self._swept:
-            return {}
-        threshold, (shown, cuts) = self._task.threshold, self._thresholds()
-        for name in self._swept if threshold is not None else ():
-            shown, cuts = np.r_[self._threshold(name), shown], np.r_[self._cut(name), cuts]
-        shown, first = np.unique(shown, return_index=True)
-        finite = np.isfinite(shown)
-        shown, cuts = shown[finite][::-1], cuts[first][finite][::-1]
-        if not shown.size:
-            return {}
-        if self._plan.cost_columns:
-            rankings = [sweep.ranking for sweep in self._swept.values()]
-            wanted = spaced_out(rankings, cuts, int((shown == threshold).argmax()))
-            shown, cuts = shown[wanted], cuts[wanted]
-        points = {name: one.at(cuts, self._settings.logits) for name, one in self._swept.items()}
-        return {name: self._at_stops(shown, one) for name, one in points.items()}
+        return self._stops.tables if self._swept else {}
 
-    def _thresholds(self) -> tuple[Array, Array]:
-        """Give thresholds for the slider, as they are shown and on the scale of the scores."""
-        if self._settings.resolution:
-            # Scores were rounded down to a grid, so counts are exact only on that grid.
-            return self._shown(self._marks), self._marks
-        shown = np.r_[round_cuts(np.unique(self._shown(self._marks))), self._edges(100)]
-        if self._task.probabilities:
-            shown = shown[(shown >= 0) & (shown <= 1)]
-        return shown, logit(shown) if self._settings.logits else shown
+    @property
+    def axis(self) -> ScoreAxis:
+        """The axis on which the scores are spread out."""
+        return self._stops.axis
 
-    def _at_stops(self, shown: Array, points: Points) -> Table:
-        table = {"threshold": shown} | self._measured(points.counts, _AT_STOPS)
-        for name in self._plan.cost_columns:
-            table[name] = quotient(getattr(points.costs, name[-2:]), table[name[-2:]])
-        cost = curves.count_measure(self._plan, "expected_cost")
-        table["expected_cost"] = curves.values_at(cost, points)
-        return {name: column[::-1] for name, column in table.items()}
-
-    @cached_property
-    def _marks(self) -> Array:
-        each = 60 // len(self._swept)
-        return np.unique(np.concatenate([landmarks(x.ranking, each) for x in self._swept.values()]))
-
-    def _edges(self, most: int) -> Array:
-        if self._task.probabilities:
-            return np.arange(most + 1) / most
-        finite = self._marks[np.isfinite(self._marks)].tolist() or [0.0]
-        return round_edges(finite[0], finite[-1], most)
+    @property
+    def rules(self) -> Table:
+        """The rules that the threshold bears on."""
+        return self._stops.rules
 
     @cached_property
     def scores(self) -> Table:
@@ -232,7 +223,7 @@ class Drawings:
         if len(self._swept) != 1:
             return {}
         (ranking,) = (sweep.ranking for sweep in self._swept.values())
-        edges = self._edges(40 if ranking.scores.size >= 5000 else 20)
+        edges = even_edges(self.axis, 40 if ranking.scores.size >= 5000 else 20)
         inner = logit(edges[1:-1]) if self._settings.logits else edges[1:-1]
         c = Sweep(ranking).at(np.r_[inner[::-1], -np.inf]).counts
         shares = (quotient(np.diff(x, prepend=0), x[-1:])[::-1] for x in (c.fp, c.tp))

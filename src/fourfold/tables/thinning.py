@@ -4,6 +4,7 @@ Counts at these thresholds are exact. The thresholds lie between scores, so a pa
 them holds no row's score.
 """
 
+from bisect import bisect
 from itertools import pairwise
 from math import ceil, floor, isfinite, log10
 
@@ -11,7 +12,6 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.summaries.ranking import Ranking
-from fourfold.summaries.sweep import Sweep
 
 FEWEST_ROWS = 3
 """No sum or mean of users' values in a figure rests on fewer rows."""
@@ -72,19 +72,20 @@ def round_edges(low: float, high: float, most: int) -> Array:
     return np.array([round(place * step, 1 - power) for place in places])
 
 
-def spaced_out(rankings: list[Ranking], cuts: Array, anchor: int) -> Array:
-    """Mark falling cuts, `anchor` among them, such that no two differ by one or two rows.
+def spaced_out(counts: Array, rank: Array) -> Array:
+    """Choose cuts, those of low `rank` first, such that no two differ by one or two rows.
 
-    With a cost for each row, the difference between such neighbours would give that row's away.
+    `counts` has a row for each cut, in order. With a cost for each row, the difference between
+    such neighbours would give that row's away. Cuts of rank 0 are kept regardless.
+
+    >>> spaced_out(np.array([[0], [1], [4], [6], [7], [10]]), np.array([1, 1, 2, 1, 0, 1])).tolist()
+    [0, 2, 4, 5]
     """
-    each = [Sweep(Ranking(one.scores, one.bounds)).at(cuts).counts for one in rankings]
-    flagged = np.column_stack([x for c in each for x in (c.tp, c.fp)])
-    cleared = np.column_stack([x for c in each for x in (c.fn, c.tn)])
-    kept = np.arange(cuts.size) == anchor
-    for side in (range(anchor + 1, cuts.size), range(anchor - 1, -1, -1)):
-        last = anchor
-        for at in side:
-            parts = np.r_[abs(flagged[at] - flagged[last]), flagged[at], cleared[at]]
-            if ((parts == 0) | (parts >= FEWEST_ROWS)).all():
-                kept[at], last = True, at
-    return kept
+    kept, rows = np.flatnonzero(rank == 0).tolist(), counts.tolist()
+    for at in np.argsort(rank, kind="stable")[len(kept) :].tolist():
+        place = bisect(kept, at)
+        others = [[0] * len(rows[at]), *(rows[x] for x in kept[max(place - 1, 0) : place + 1])]
+        gaps = (abs(a - b) for other in others for a, b in zip(rows[at], other, strict=True))
+        if not any(0 < gap < FEWEST_ROWS for gap in gaps):
+            kept.insert(place, at)
+    return np.array(kept, np.int64)

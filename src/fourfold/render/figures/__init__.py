@@ -4,7 +4,15 @@ from collections.abc import Callable
 
 from fourfold.catalog.definition import normalised
 from fourfold.errors import InputError, listed, quoted
-from fourfold.render.figures import curves, estimates, grids, periods, rankings, reliability
+from fourfold.render.figures import (
+    curves,
+    estimates,
+    grids,
+    periods,
+    rankings,
+    reliability,
+    thresholds,
+)
 from fourfold.render.figures.chart import Chart, as_chart
 from fourfold.render.figures.marks import Plot
 from fourfold.result import Drawn, Result
@@ -26,9 +34,9 @@ _FIGURES: dict[str, Callable[[Result, Drawn], Plot | None]] = {
     "residual_histogram": grids.residual_histogram,
     "roc": curves.roc,
     "pr": curves.pr,
-    "thresholds": curves.thresholds,
-    "cost": curves.cost,
-    "scores": curves.scores,
+    "thresholds": thresholds.thresholds,
+    "cost": thresholds.cost,
+    "scores": thresholds.scores,
     "lift": curves.lift,
     "gains": reliability.gains,
     "calibration": reliability.calibration,

@@ -19,7 +19,7 @@ from fourfold.render.figures.marks import (
     RULE,
     SHADES,
 )
-from fourfold.render.figures.scales import asinh_ticks
+from fourfold.render.figures.scales import asinh_ticks, logit_ticks
 from fourfold.render.labels import text_width
 
 if TYPE_CHECKING:
@@ -115,6 +115,8 @@ def _mark(mark: marks.Mark, panel: marks.Panel, ax: "Axes") -> Any:
             return ax.plot(mark.x, mark.y, color=MUTED, lw=0.7, ls=_GUIDES[mark.dash])[0]
         case marks.Upright() if mark.x is not None and np.isfinite(mark.x):
             return ax.axvline(mark.x, color=INK, lw=0.5)
+        case marks.Shade() if mark.spans:
+            return [ax.axvspan(*ends, color=MUTED, alpha=0.16, lw=0) for ends in mark.spans][-1]
         case marks.Band():
             x, y = (np.r_[a, b[::-1]] for a, b in zip(mark.upper, mark.lower, strict=True))
             known = np.isfinite(x) & np.isfinite(y)
@@ -217,7 +219,7 @@ def _frame(panel: marks.Panel, ax: "Axes") -> None:
         if axis.scale == "logit":
             # Matplotlib's own labels, such as 1 − 10⁻³, run into each other in a column's width.
             drawn.set_minor_locator(NullLocator())
-            drawn.set_major_formatter("{x:g}")
+            drawn.set_ticks(*logit_ticks(*drawn.get_view_interval()))
         if axis.scale == "asinh":
             drawn.set_minor_locator(NullLocator())
             drawn.set_ticks(*asinh_ticks(axis))

@@ -23,7 +23,7 @@ from fourfold.render.figures.marks import (
     SHADES,
     SKY,
 )
-from fourfold.render.figures.scales import asinh_ticks
+from fourfold.render.figures.scales import asinh_ticks, logit_ticks
 from fourfold.render.labels import distinct, in_lines
 from fourfold.render.labels import shortened as shortened
 
@@ -46,7 +46,6 @@ IN_THE_DARK = {
     DEEP: "#8ccbf7",
 }
 _DASHES = ("solid", "solid", "dash", "dashdot", "dot", "longdash", "longdashdot")
-_LOGIT_TICKS = (1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999)
 # Scales that Plotly lacks. Their points are moved onto a linear axis.
 _MOVED = ("logit", "asinh")
 _LONGEST_NAME, _TOOLTIP_WIDTH = 200, 40
@@ -127,6 +126,9 @@ def as_chart(plot: marks.Plot) -> Chart:
             if isinstance(mark, marks.Upright):
                 shape = _upright(mark, panel.x) | {"xref": x, "yref": f"{y} domain"}
                 layout.setdefault("shapes", []).append(shape)
+            elif isinstance(mark, marks.Shade):
+                shape = _shade(mark, panel.x) | {"xref": x, "yref": f"{y} domain"}
+                layout.setdefault("shapes", []).append(shape)
             elif isinstance(mark, marks.Text):
                 texts = [one | {"xref": x, "yref": y} for one in _texts(mark, panel)]
                 layout.setdefault("annotations", []).extend(texts)
@@ -200,10 +202,13 @@ def _axis(axis: marks.Axis, grid: bool) -> Spec:
         values, labels = asinh_ticks(axis)
         spec |= {"tickvals": _placed(values, axis), "ticktext": labels}
     if axis.scale == "log":
-        spec["type"] = "log"
+        spec |= {"type": "log", "tickformat": "~g"}
+        # Plotly's own ticks at 2 and 5 run into each other in a narrow chart.
+        if axis.limits and (decades := np.ptp(np.log10(axis.limits))) >= 1.5:
+            spec["dtick"] = int(np.ceil(decades / 4.5))
     if axis.scale == "logit":
-        ticks = [f"{tick:g}" for tick in _LOGIT_TICKS]
-        spec |= {"tickvals": _placed(_LOGIT_TICKS, axis), "ticktext": ticks}
+        values, labels = logit_ticks(*axis.limits or (0.001, 0.999))
+        spec |= {"tickvals": _placed(values, axis), "ticktext": labels}
     optional = {
         "range": axis.limits and _on_paper(axis.limits, axis),
         "dtick": axis.step,
@@ -244,6 +249,9 @@ def _trace(mark: marks.Mark, panel: marks.Panel) -> Spec:
         trace["meta"] = dict(mark.live)
     if (panel.x.scale in _MOVED or panel.y.scale in _MOVED) and "x" in trace:
         trace |= _moved(trace, panel)
+    if panel.x.scale == "log" and "x" in trace:
+        # A page rounds arrays to a millionth of their range, which would lose the small values.
+        trace["x"] = [float(f"{x:.12g}") for x in trace["x"]]
     if isinstance(mark, marks.Line | marks.Points) and (ends := mark.intervals):
         value, axis = trace[ends.along], getattr(panel, ends.along)
         with np.errstate(invalid="ignore"):
@@ -262,7 +270,9 @@ def _moved(trace: Spec, panel: marks.Panel) -> Spec:
         return moved
     if trace["type"] == "heatmap" or not (hover := trace.get("hovertemplate")):
         return moved | {"hoverinfo": "skip", "hovertemplate": ""}
-    keys = [key for key in ("customdata", "x", "y") if key in trace]
+    keys = [key for key in ("customdata", "x", "y") if key in trace and "%{" + key in hover]
+    if not (keys := [x for x in keys if x == "customdata" or moved[x] is not trace[x]]):
+        return moved
     for at, key in enumerate(keys):
         hover = hover.replace("%{" + key, f"%{{customdata[{at}]")
     return moved | {"hovertemplate": hover, "customdata": np.array([trace[x] for x in keys]).T}
@@ -332,6 +342,14 @@ def _texts(mark: marks.Text, panel: marks.Panel) -> list[Spec]:
         | {"font": {"color": colour, "size": mark.size}}
         for x, y, text, colour in zip(*places, mark.texts, mark.colours, strict=True)
     ]
+
+
+def _shade(mark: marks.Shade, axis: marks.Axis) -> Spec:
+    ends = np.reshape(_placed(np.array(mark.spans), axis), (-1, 2)).tolist()
+    path = "".join(f"M{start!r},0H{stop!r}V1H{start!r}Z" for start, stop in ends)
+    look = {"fillcolor": MUTED, "opacity": 0.16, "line": {"width": 0}, "layer": "below"}
+    shape = {"type": "path", "path": path, "visible": bool(ends), **look}
+    return shape | ({"name": mark.live["role"]} if mark.live else {})
 
 
 def _upright(mark: marks.Upright, axis: marks.Axis) -> Spec:

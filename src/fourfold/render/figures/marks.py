@@ -136,6 +136,14 @@ class Upright(Mark):
 
 
 @dataclass(frozen=True)
+class Shade(Mark):
+    """Stretches of the x axis, each given by its two ends, shaded from top to bottom."""
+
+    spans: Sequence[tuple[float, float]]
+    name: str
+
+
+@dataclass(frozen=True)
 class Band(Mark):
     """The area between two lines, each given as (x, y)."""
 

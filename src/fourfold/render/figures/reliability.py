@@ -16,7 +16,6 @@ from fourfold.render.figures.marks import (
 )
 from fourfold.result import Drawn, Result, Series
 
-_FIXED = {"role": "fixed"}
 # Where nine in ten probabilities are this near to 0 or 1, a linear axis would hide them.
 _RARE = 0.1
 
@@ -102,7 +101,6 @@ def gains(result: Result, drawn: Drawn) -> Plot | None:
                 legend=several,
                 hover=hover + "<extra></extra>" * (not several),
                 notes=notes,
-                live=_FIXED,
             )
         )
     panel = Panel(data, share_axis("Top share of rows"), share_axis("Share of positives"))

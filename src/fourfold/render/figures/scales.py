@@ -31,6 +31,21 @@ def asinh_ticks(axis: Axis) -> tuple[list[float], list[str]]:
     return ticks, [f"{tick:.0e}" if tick else "0" for tick in ticks]
 
 
+def logit_ticks(low: float, high: float) -> tuple[list[float], list[str]]:
+    """Give round probabilities that lie well apart on a "logit" axis, and their labels.
+
+    >>> logit_ticks(1e-6, 0.9999)[1]
+    ['1e-06', '0.001', '0.5', '0.999']
+    """
+    places = np.log([low, high]) - np.log1p([-low, -high])
+    step = max(ceil(np.ptp(places) / np.log(10) / 4), 1)
+    powers = np.arange(step, 300, step).tolist()
+    ticks = [float(f"1e-{x}") for x in reversed(powers)] + [0.5]
+    ticks += [round(1 - 10.0**-x, x) for x in powers if x <= 12]
+    ticks = [tick for tick in ticks if low <= tick <= high]
+    return ticks, [f"{x:g}" if x <= 0.99999 else f"1−{1 - x:.0e}" for x in ticks]
+
+
 def with_suffix(value: float) -> str:
     """Show a number in three digits, and a letter for its thousands.
 

@@ -11,7 +11,8 @@ from fourfold.render.figures import all_charts, drawn_from
 from fourfold.render.figures.chart import IN_THE_DARK, THEME, Chart
 from fourfold.render.heading import said_first, what_was_measured
 from fourfold.render.layout import blocks
-from fourfold.render.page import words
+from fourfold.render.models import best_first, shown_models
+from fourfold.render.page import cards, words
 from fourfold.render.page.document import Page, filled, with_plotly
 from fourfold.render.page.live import live_data
 from fourfold.render.page.origin import python_call, without_folders
@@ -20,7 +21,7 @@ from fourfold.result import Drawn, Result
 from fourfold.summaries.counts import Counts
 
 _KINDS = {"compare": "Model comparison", "threshold": "Threshold choice"}
-_LEADING = ("checks", "differences", "ranking", "pairs", "segments", "slices")
+_LEADING = ("checks", "ranking", "differences", "pairs", "segments", "slices")
 _FOLLOWING = ("pr", "roc", "thresholds", "cost", "scores", "lift")
 _MOST_BLOCKS = 30
 
@@ -30,9 +31,7 @@ def report_page(result: Result, paths: Sequence[Path], command: str | None = Non
     result = without_folders(result, paths)
     drawn = drawn_from(result)
     charts, compared = all_charts(result, drawn), result.job == "compare"
-    # A comparison with no reference has no one model's metrics to show.
-    live = live_data(result, drawn) if result.metrics else None
-    entries = words.entries(result) if result.metrics else []
+    live = live_data(result, drawn)
     if compared and not is_ranked(result):
         del charts["ranking"], charts["pairs"]
     if live:
@@ -40,12 +39,12 @@ def report_page(result: Result, paths: Sequence[Path], command: str | None = Non
         charts.pop("confusion", None)
     if len(charts) > 1 or live:
         charts.pop("metrics", None)
-    leading = [name for name in charts if name in _LEADING] or list(charts)[: 0 if live else 2]
+    first = ("thresholds", "classes") * ("tuning" in result.tables) + _LEADING
+    leading = [name for name in first if name in charts] or list(charts)[: 0 if live else 2]
+    if "differences" in leading and "pairs" in leading:
+        leading.remove("pairs")
     order = ("cost", "thresholds") * (result.job == "threshold") + _FOLLOWING
     following = [name for name in dict.fromkeys(order) if live and name in charts]
-    cards, listed = words.cards(result, entries), {entry["name"]: entry for entry in entries}
-    carded = {card["name"] for card in cards}
-    blank = dict.fromkeys(("value", "interval", "baseline", "reason"), "")
     return with_charts(
         "report.html",
         charts,
@@ -53,18 +52,10 @@ def report_page(result: Result, paths: Sequence[Path], command: str | None = Non
         finding=words.finding(result),
         measured=what_was_measured(result),
         warnings=[note.message for note in dict.fromkeys(said_first(result) + result.warnings)],
-        settings=result.settings,
-        challenger=words.challenger(result) if compared else None,
-        cards=cards,
-        entries=entries,
+        sequel=words.sequel(result),
+        **metric_values(result, shown_models(result) if compared else []),
         live=live,
-        models=list(drawn.operating or drawn.stops) if compared else [],
         matrix=_matrix(result) if live else None,
-        readouts=[
-            (None if compared else listed.get(name)) or words.explained(name) | blank
-            for name in ("precision", "recall", "expected_cost")
-            if compared or name not in carded
-        ],
         leading=leading,
         following=following,
         others=[name for name in charts if name not in leading + following],
@@ -73,6 +64,24 @@ def report_page(result: Result, paths: Sequence[Path], command: str | None = Non
         command=command or python_call(result, _counts_given(result, drawn)),
         from_files=bool(paths),
     )
+
+
+def metric_values(result: Result, models: list[str]) -> dict[str, Any]:
+    """Give the template its cards and its list of metrics, and the menu of these `models`."""
+    each = [cards.figures(result, name) for name in models] or [cards.figures(result)]
+    first = models.index(cards.first_shown(result, models)) if models else 0
+    entries = cards.entries(result, each[first])
+    carded, ranked = cards.cards(result, entries), best_first(result) or models
+    return {
+        "cards": carded,
+        "note": " ".join(words.note(result, carded)),
+        "entries": entries,
+        "readouts": cards.readouts(result, each[first]) if result.task == "binary" else [],
+        "reported": {"figures": each, "first": first},
+        "models": models,
+        "all_models": len(result.settings.get("models", ())),
+        "menu_order": [models.index(name) for name in ranked if name in models],
+    }
 
 
 def with_charts(template: str, charts: dict[str, Chart], **values: Any) -> Page:

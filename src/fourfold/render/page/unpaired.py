@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fourfold.render.blocks import Paragraph
-from fourfold.render.comparison import against_reference, comparison, verdict_sentence
+from fourfold.render.comparison import comparison
 from fourfold.render.figures import drawn_from, one_plot
 from fourfold.render.figures.chart import as_chart
 from fourfold.render.heading import what_was_measured
+from fourfold.render.page import words
 from fourfold.render.page.document import Page
 from fourfold.render.page.origin import without_folders
-from fourfold.render.page.report import with_charts
+from fourfold.render.page.report import metric_values, with_charts
 from fourfold.result import Result
 
 _CAPTION = "After minus before. The line marks no difference."
@@ -30,7 +31,7 @@ def unpaired_page(result: Result, paths: Sequence[Path], command: str | None = N
         "report.html",
         {"differences": as_chart(plot)},
         kind="Before and after",
-        finding=verdict_sentence(against_reference(result)[0]),
+        finding=words.finding(result),
         measured=what_was_measured(result),
         warnings=[note.message for note in result.warnings],
         leading=["differences"],
@@ -38,5 +39,6 @@ def unpaired_page(result: Result, paths: Sequence[Path], command: str | None = N
         methods=_METHODS,
         command=command or "report = after.compare_with(before)",
         from_files=bool(command and paths),
-        **dict.fromkeys(("cards", "entries", "live", "others"), ()),
+        **metric_values(result, ["before", "after"]),
+        **dict.fromkeys(("sequel", "live", "others"), ()),
     )

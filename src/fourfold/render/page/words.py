@@ -1,31 +1,37 @@
-"""What a page says: its finding, each metric's entry, and its methods."""
+"""What a page says: its finding, what each metric means, and its methods."""
 
-from collections.abc import Iterable
-from math import isfinite, isnan
+import re
+from collections.abc import Callable, Iterable
+from math import isfinite
 from typing import Any
+
+import numpy as np
 
 from fourfold.catalog import Metric, find
 from fourfold.errors import counted, figure
 from fourfold.render.blocks import cell, printable
-from fourfold.render.comparison import against_reference, lead_of, tally, winner_sentence
-from fourfold.render.figures.chart import shortened
-from fourfold.render.heading import said_first
+from fourfold.render.comparison import (
+    against_reference,
+    is_unpaired,
+    lead_of,
+    tally,
+    winner_sentence,
+)
+from fourfold.render.heading import rounded, said_first
+from fourfold.render.labels import distinct, shortened
+from fourfold.render.operating import clinical_title
 from fourfold.render.phrases import (
     biased_by_chance,
     meaning_of,
     noun_of,
     rule_text,
-    span_text,
     title_of,
     value_text,
 )
-from fourfold.result import Result, rows_of
+from fourfold.render.tuning import cap_of
+from fourfold.result import Result, Table, rows_of
 
-_MOST_CARDS = 6
-_HEADLINE = (
-    "expected_cost precision recall roc_auc average_precision f1 accuracy mcc f1_macro f1_micro "
-    "balanced_accuracy"
-)
+_LONGEST_NAME = 60
 _METHODS = {
     "threshold band": "score bounds on the whole curve, which allow for the threshold",
     "wilson": "Wilson's score interval",
@@ -42,39 +48,101 @@ _METHODS = {
 def finding(result: Result) -> str:
     """Say in one sentence what the report found."""
     if "checks" in result.tables:
-        table = result.table("checks")
-        if all(table["passed"]):
-            where = ", in every slice too" * ("slice" in table)
-            return f"The check passed: the model meets {_all_of(len(set(table['rule'])))}{where}."
-        first, *others = (row for row in rows_of(table) if not row["passed"])
-        more = f" and {len(others)} more" * bool(others)
-        return f"The check failed on {rule_text(first)}{more}: {first['reason']}."
+        return _check(result.table("checks"))
     if result.job == "compare":
         return _comparison(result)
+    if result.job == "threshold":
+        return _choice(result)
+    return _all_alike(result) or _performance(result)
+
+
+def sequel(result: Result) -> str:
+    """Say what a finding leaves out: the verdicts of several models against the reference."""
+    rows = against_reference(result) if result.job == "compare" else []
+    return tally(rows, noun_of(lead_of(result)), _namer(result)) if len(rows) > 1 else ""
+
+
+def _check(table: Table) -> str:
+    if all(table["passed"]):
+        where = ", in every slice too" * ("slice" in table)
+        return f"The check passed: the model meets {_all_of(len(set(table['rule'])))}{where}."
+    first, *others = (row for row in rows_of(table) if not row["passed"])
+    more = f" and {len(others)} more" * bool(others)
+    # On a page the bound stands beside a two-sided interval at the same level.
+    reason = re.sub(r"[\d.]+% (lower|upper) bound", r"one-sided \g<0>", first["reason"])
+    return f"The check failed on {rule_text(first)}{more}: {reason}."
+
+
+def _choice(result: Result) -> str:
     if useless := [note for note in said_first(result) if note.code != "flag_nobody"]:
         return useless[0].message.partition(":")[0] + "."
-    if result.job == "threshold":
-        aim = result.settings.get("maximize") or result.settings["minimize"]
-        threshold, most = result.settings["threshold"], "maximize" in result.settings
-        if isinstance(threshold, dict):
-            name, mean = next(iter(result.metrics.items()))
-            return (
-                f"A threshold for each label gives {noun_of(name)} of {value_text(mean.value)} "
-                "on rows not used to choose them."
-            )
-        rounded = f"{threshold:.4g}"
-        action = f"A threshold {'of' if float(rounded) == threshold else 'near'} {rounded}"
-        action = action if isfinite(threshold) else "Flagging nobody"
+    aim = result.settings.get("maximize") or result.settings["minimize"]
+    threshold, most = result.settings["threshold"], "maximize" in result.settings
+    if isinstance(threshold, dict):
+        name, mean = next(iter(result.metrics.items()))
         return (
-            f"{action} gives the {'highest' if most else 'lowest'} {noun_of(aim)}"
-            f"{' that the rules allow' * ('rules' in result.tables)}: "
-            f"{value_text(result.metrics[aim].value)} on rows not used to choose it."
+            f"A threshold for each label gives {noun_of(name)} of {value_text(mean.value)} "
+            "on rows not used to choose them."
         )
-    return _performance(result)
+    action = f"A threshold {_about(threshold)}"
+    if not isfinite(threshold):
+        action = f"Flagging nobody misses {_every_case(result)}, but"
+    elif cap := cap_of(result):
+        action += f" raises {cap}, and"
+    return (
+        f"{action} gives the {'highest' if most else 'lowest'} {noun_of(aim)}"
+        f"{' that the rules allow' * ('rules' in result.tables)}: "
+        f"{value_text(result.metrics[aim].value)} on rows not used to choose it."
+    )
 
 
-def _named(label: str) -> str:
-    return f"“{shortened(printable(label), 60)}”"
+def _about(threshold: float) -> str:
+    text = rounded(threshold, 4)
+    return f"{'of' if float(text) == threshold else 'near'} {text}"
+
+
+def _all_alike(result: Result) -> str:
+    """Say so if the model flags nothing or everything, whatever its metrics are."""
+    if result.task not in ("binary", "multilabel") or "confusion" not in result.tables:
+        return ""
+    tn, fp, fn, tp = _counts(result)
+    threshold = result.settings["threshold"]
+    who = "The model"
+    if isinstance(threshold, int | float):
+        who = f"At a threshold {_about(threshold)}, the model"
+    if not tp + fp:
+        return f"{who} flags nothing{f', and misses {_every_case(result)}' * bool(fn)}."
+    if fp and not fn + tn:
+        return f"{who} flags everything, and {_percent(tp / (tp + fp))} of those it flags are real."
+    return ""
+
+
+def _counts(result: Result) -> list[float]:
+    """Give TN, FP, FN and TP, over all labels."""
+    return list(np.reshape(result.table("confusion")["count"], (-1, 4)).sum(axis=0).tolist())
+
+
+def _cases(result: Result) -> str:
+    label = result.settings["pos_label"]
+    if result.task == "multilabel":
+        return "true label"
+    if isinstance(label, str):
+        return f"“{shortened(printable(label), _LONGEST_NAME)}” case"
+    return "positive case"
+
+
+def _every_case(result: Result) -> str:
+    count = sum(_counts(result)[2:])
+    if count == 1:
+        return f"the one {_cases(result)}"
+    return f"all {cell(int(count) if count % 1 == 0 else count)} {_cases(result)}s"
+
+
+def _namer(result: Result) -> Callable[[str], str]:
+    """Give a function that quotes a model's name, shortened so that it differs from the others."""
+    models = result.settings["models"]
+    short = dict(zip(models, distinct(list(map(printable, models)), _LONGEST_NAME), strict=True))
+    return lambda model: f"“{short[model]}”"
 
 
 def _all_of(rules: int) -> str:
@@ -83,12 +151,10 @@ def _all_of(rules: int) -> str:
 
 def _comparison(result: Result) -> str:
     metric, rows = noun_of(lead_of(result)), against_reference(result)
-    if not rows:
-        return winner_sentence(result, metric, _named)
-    if len(rows) > 1:
-        return tally(rows, metric, _named)
+    if len(rows) != 1:
+        return winner_sentence(result, metric, _namer(result))
     model, reference, verdict = (
-        *map(_named, (rows[0]["model"], rows[0]["reference"])),
+        *map(_namer(result), (rows[0]["model"], rows[0]["reference"])),
         rows[0]["verdict"],
     )
     if rows[0].get("not_worse") and verdict != "better":
@@ -100,20 +166,13 @@ def _comparison(result: Result) -> str:
     return f"{model} is {verdict} than {reference} on {metric}, by {gap}."
 
 
-def challenger(result: Result) -> str:
-    """Name the first model that is not the reference."""
-    return list(result.stores)[1]
-
-
 def _performance(result: Result) -> str:
     value = {name: x.value for name, x in result.metrics.items() if isfinite(x.value)}
     table = result.table("metrics")
     trivial = dict(zip(table["metric"], table["baseline"], strict=True))
     if result.task == "binary" and value.keys() >= {"precision", "recall"}:
-        label = result.settings["pos_label"]
-        cases = f"{_named(label)} cases" if isinstance(label, str) else "positive cases"
         return (
-            f"The model finds {_percent(value['recall'])} of the {cases}, and "
+            f"The model finds {_percent(value['recall'])} of the {_cases(result)}s, and "
             f"{_percent(value['precision'])} of those it flags are real."
         )
     if result.task == "multiclass" and "accuracy" in value:
@@ -131,6 +190,9 @@ def _performance(result: Result) -> str:
         does = explains if value["r2"] > 0 else "does no better than always predicting the mean"
         return f"The model is off by {figure(value['mae'])} on average, and {does}."
     name = next(iter(value or result.metrics))
+    if (cut := result.metrics[name].threshold) is not None and isfinite(cut):
+        found = value_text(result.metrics[name].value)
+        return f"{clinical_title(name)} is {found}, with a threshold {_about(cut)}."
     baseline = "a calibrated model on as many rows" if biased_by_chance(name) else "the baseline"
     against = f", against {figure(trivial[name])} for {baseline}" * isfinite(trivial[name])
     return f"{title_of(name)} is {value_text(result.metrics[name].value)}{against}."
@@ -159,52 +221,35 @@ def explained(name: str, entry: Metric | None = None) -> dict[str, Any]:
     }
 
 
-def entries(result: Result) -> list[dict[str, Any]]:
-    """Give each metric's figures as text, with its explanation."""
-    # Only the direction of values is the user's to choose.
-    chosen = {m.name: m.metric for m in result.plan.measures if result.task == "values"}
-    return [
-        explained(row["metric"], chosen.get(row["metric"]))
-        | _figures(row)
-        | {
-            "baseline": "no baseline"
-            if isnan(row["baseline"])
-            else f"baseline {cell(row['baseline'])}",
-            "calibrated": biased_by_chance(row["metric"]),
-            "same_rows": value_text(row["same_rows"]) if "same_rows" in row else "",
-        }
-        for row in rows_of(result.table("metrics"))
-    ]
-
-
-def _figures(row: dict[str, Any]) -> dict[str, str]:
-    span = span_text(row["low"], row["high"], absent="")
-    return {"value": value_text(row["value"]), "interval": span, "reason": row["reason"] or ""}
-
-
-def cards(result: Result, listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Choose the metrics of the first screen. A comparison shows its first challenger's."""
-    names = list(result.metrics)
-    if result.plan.settings.metrics is None:
-        ruled = [rule.split()[0] for rule in _rules(result)]
-        first = names[:1] * (result.job in ("threshold", "compare") or "slices" in result.tables)
-        usual = _HEADLINE.split() if result.task == "binary" else []
-        several = ["precision_micro", "recall_micro", "roc_auc", "log_loss"]
-        names = [*first, *ruled, *usual, *names[:2], "f1_macro", *several, "mcc", *names]
-    by_name = {entry["name"]: entry for entry in listed}
-    chosen = [by_name[name] for name in dict.fromkeys(names) if name in by_name][:_MOST_CARDS]
-    if result.job != "compare":
-        return chosen
-    model = challenger(result)
-    own = {row["metric"]: row for row in rows_of(result.table("models")) if row["model"] == model}
-    return [
-        card | _figures(own[card["name"]]) | {"baseline": f"reference {card['value']}"}
-        for card in chosen
-    ]
-
-
-def _rules(result: Result) -> list[str]:
-    return result.table("rules")["rule"] if "rules" in result.tables else []
+def note(result: Result, cards: list[dict[str, Any]]) -> Iterable[str]:
+    """Say how to read the cards."""
+    settings = result.settings
+    if result.job == "compare":
+        if settings["reference"] is not None and not is_unpaired(result):
+            yield f"The reference is {_namer(result)(settings['reference'])}."
+    elif result.task != "values":
+        trivial = "mean" if result.task == "regression" else "commonest class"
+        priced = any(card["name"] == "expected_cost" for card in cards)
+        calibrated = any(card["calibrated"] for card in cards)
+        yield (
+            f"The baseline always predicts the {trivial}"
+            + "; for costs, it is the cheapest blanket policy" * priced
+            + "; for errors of calibration, it is a calibrated model on as many rows" * calibrated
+            + "."
+        )
+    if "confidence" in settings:
+        level = f"{settings['confidence'] * 100:g}%"
+        if any(verdict["tested"] for card in cards for verdict in card["verdicts"]):
+            yield (
+                f"Ranges are two-sided {level} intervals. A rule is tested on the one-sided "
+                f"{level} bound, which is why that is not an end of the range."
+            )
+        else:
+            yield f"Ranges are {level} intervals."
+    if "checks" in result.tables and settings["on"] == "estimate":
+        yield "Rules are tested on the estimates themselves."
+    if "folds" in settings:
+        yield "The figures are cross-fitted."
 
 
 def methods(result: Result) -> Iterable[str]:

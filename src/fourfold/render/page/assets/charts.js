@@ -6,6 +6,8 @@ const Charts = (() => {
   const root = document.documentElement;
   const behind = new Set();
   const inView = new Set();
+  // Plotly keeps the reader's zoom and hidden lines for as long as this stays the same.
+  let revision = 1;
 
   function recoloured(value, palette, isColour = false) {
     if (Array.isArray(value)) return value.map((item) => recoloured(item, palette, isColour));
@@ -17,7 +19,7 @@ const Charts = (() => {
   function draw(box) {
     const { data, layout } = charts[box.dataset.chart];
     const palette = night.matches && !root.classList.contains("printing") ? dark : {};
-    const fitted = { width: box.clientWidth, height: box.clientHeight, uirevision: "kept" };
+    const fitted = { width: box.clientWidth, height: box.clientHeight, uirevision: revision };
     // On a touch screen, a drag must scroll the page.
     if (matchMedia("(pointer: coarse)").matches) fitted.dragmode = false;
     const whole = { ...layout, ...fitted, template: { layout: theme } };
@@ -61,5 +63,9 @@ const Charts = (() => {
       boxes.forEach(draw);
     });
   }
-  return { charts, redraw };
+  function unzoom() {
+    revision += 1;
+    redraw(Object.keys(charts));
+  }
+  return { charts, redraw, unzoom };
 })();

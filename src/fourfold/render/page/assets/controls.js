@@ -6,7 +6,10 @@ const dataOf = (id) => JSON.parse(byId(id).textContent);
 
 function setText(parent, selector, text) {
   const element = parent.querySelector(selector);
-  if (element) element.textContent = text;
+  if (!element) return;
+  element.textContent = text;
+  // The style sheet sets a long number smaller, since it must not break.
+  element.style.setProperty("--letters", text.length);
 }
 
 function showMatrix(found) {
@@ -14,9 +17,7 @@ function showMatrix(found) {
   for (const name of CELLS) {
     const cell = document.querySelector(`[data-cell=${name}]`);
     const count = found.value(name);
-    const shown = cell.querySelector(".count");
-    shown.textContent = countText(count);
-    shown.classList.toggle("long", shown.textContent.length > 7);
+    setText(cell, ".count", countText(count));
     cell.style.setProperty("--share", count / (count + found.value(sameClass[name])) || 0);
   }
 }
@@ -35,32 +36,53 @@ function showWorking(element, found) {
   setText(element, ".working", working && ` = ${working}`);
 }
 
+// A comma may be a decimal mark or may part thousands, so a number that has one is refused.
+function parseNumber(text) {
+  return /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i.test(text) ? Number(text) : NaN;
+}
+
+// Moves the decimal point without the rounding error of a product.
+const shifted = (value, places) => Number((value * 10 ** places).toPrecision(15));
+const parseShare = (text) => (/%\s*$/.test(text) ? shifted(parseNumber(text.replace("%", "")), -2) : parseNumber(text));
+const percentText = (share) => `${shifted(share, 2)}%`;
+
 // Gives a field's number, null if it is empty, and undefined if it cannot be used.
-function readField(id, allowed) {
+function readField(id, allowed, parse = parseNumber) {
   const field = byId(id);
-  const empty = field.value === "" && !field.validity.badInput && !field.required;
-  const usable = empty || allowed(field.valueAsNumber);
+  const empty = field.value.trim() === "" && !field.validity.badInput && !field.required;
+  const value = parse(field.value);
+  const usable = empty || allowed(value);
   field.setAttribute("aria-invalid", !usable);
-  return empty ? null : usable ? field.valueAsNumber : undefined;
+  return empty ? null : usable ? value : undefined;
 }
 
 // Gives the prevalence and the costs, or else what is wrong with them.
 function readScenario(start) {
-  const prevalence = readField("prevalence", (share) => share > 0 && share < 1);
-  const [alarm, miss] = ["cost_fp", "cost_fn"].map((id) => readField(id, (cost) => cost >= 0));
-  if (prevalence === undefined) return { problem: "Prevalence is a share between 0 and 1, such as 0.05." };
-  if (alarm === undefined || miss === undefined) return { problem: "A cost is a number, 0 or more." };
-  return { prevalence, cost_fp: alarm ?? start.cost_fp, cost_fn: miss ?? start.cost_fn };
+  const prevalence = readField("prevalence", (share) => share > 0 && share < 1, parseShare);
+  const [alarm, miss] = ["cost_fp", "cost_fn"].map((id) => readField(id, (cost) => cost >= 0 && cost < Infinity));
+  showUnit(prevalence);
+  if (prevalence === undefined) {
+    return { problem: "Prevalence is a percentage, such as 5%, or a share between 0 and 1, such as 0.05." };
+  }
+  if (alarm === undefined || miss === undefined) return { problem: "A cost is a number, 0 or more, such as 1250.5." };
+  // A percentage may not give back the last digit of the report's own share.
+  const same = start.prevalence !== null && prevalence === parseShare(percentText(start.prevalence));
+  return { prevalence: same ? start.prevalence : prevalence, cost_fp: alarm ?? start.cost_fp, cost_fn: miss ?? start.cost_fn };
+}
+
+function showUnit(share) {
+  const odds = share < 0.5 ? `, or 1 in ${countText(Number((1 / share).toPrecision(3)))}` : "";
+  byId("prevalence-unit").textContent = share ? `Prevalence is ${percentText(share)}${odds}.` : "Type a prevalence as 0.5% or as 0.005.";
 }
 
 function fillScenario(values, start) {
-  for (const id of FIELDS) byId(id).value = values[id] ?? "";
-  for (const id of ["cost_fp", "cost_fn"]) byId(id).placeholder = start[id] ?? "by row";
+  byId("prevalence").value = values.prevalence ? percentText(values.prevalence) : "";
+  for (const id of ["cost_fp", "cost_fn"]) Object.assign(byId(id), { value: values[id] ?? "", placeholder: start[id] ?? "by row" });
 }
 
 function showCountedPrevalence(formulas, counts) {
   const share = measure(formulas, { ...counts, prevalence: null }).value("prevalence");
-  byId("prevalence").placeholder = Number.isNaN(share) ? "" : figureText(share);
+  byId("prevalence").placeholder = Number.isNaN(share) ? "" : percentText(Number(figureText(share)));
 }
 
 function say(text, moved) {
@@ -68,4 +90,4 @@ function say(text, moved) {
   byId("status").classList.toggle("moved", moved);
 }
 
-byId("controls").addEventListener("submit", (event) => event.preventDefault());
+byId("controls")?.addEventListener("submit", (event) => event.preventDefault());

@@ -1,0 +1,42 @@
+// What the rules of a check or of tuning say of other thresholds. A cap is the last rule.
+function ruleBook({ rules, cap, formulas }) {
+  const followed = rules.filter(({ metric }) => formulas.metrics[metric]);
+  const capping = cap === null ? null : rules.at(-1);
+  const spelled = ({ metric, at_least, limit }) => `${metric} ${at_least ? "≥" : "≤"} ${limit}`;
+
+  // As in Python, rounding error does not break a rule, and an undefined metric does.
+  function meets({ metric, at_least, limit }, found) {
+    return (at_least ? limit - found.value(metric) : found.value(metric) - limit) <= 1e-12 * Math.abs(limit);
+  }
+  const allows = (found) => followed.every((rule) => meets(rule, found));
+
+  function sentence(rule, found) {
+    if (!followed.includes(rule)) return `The page cannot test ${spelled(rule)}.`;
+    const met = meets(rule, found);
+    if (rule !== capping) return `${met ? "Meets" : "Breaks"} ${spelled(rule)}: it is ${figureText(found.value(rule.metric))}.`;
+    const alerts = Number((found.value("tp") + found.value("fp")).toPrecision(13));
+    return `${met ? "" : "Breaks the cap: "}${countText(alerts)} alert${alerts === 1 ? "" : "s"} of the ${countText(cap)} allowed.`;
+  }
+
+  // The report tested its own rules on their bounds, so only a cap is shown until a control moves.
+  function show(found, moved) {
+    const lines = rules.filter((rule) => moved || rule === capping).map((rule) => {
+      const className = followed.includes(rule) && !meets(rule, found) ? "broken" : "";
+      return Object.assign(document.createElement("p"), { textContent: sentence(rule, found), className });
+    });
+    byId("ruling").replaceChildren(...lines);
+  }
+
+  // Each run of forbidden stops reaches to the allowed ones on either side.
+  function spans(cuts, points) {
+    const allowed = points.map(allows);
+    const found = [];
+    allowed.forEach((here, at) => {
+      if (here) return;
+      if (allowed[at - 1] ?? true) found.push([cuts[at - 1] ?? -Infinity]);
+      found.at(-1)[1] = cuts[at + 1] ?? Infinity;
+    });
+    return found;
+  }
+  return { allows, show, spans };
+}
