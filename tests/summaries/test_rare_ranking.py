@@ -93,7 +93,7 @@ def test_values_and_delong_variance(shape, positive):
 
 
 @pytest.mark.parametrize("shape", ["logits", "rounded", "extremes"])
-@pytest.mark.parametrize(("positive", "rows"), [(0.01, ROWS), (0.95, ROWS), (0.2, 4 * ROWS)])
+@pytest.mark.parametrize(("positive", "rows"), [(0.01, ROWS), (0.95, ROWS), (0.12, 5 * ROWS)])
 @pytest.mark.parametrize("groups", [1, 5])
 def test_each_rows_influence_is_its_placement(shape, positive, rows, groups):
     y, s = scored(shape, positive, rows)
@@ -205,7 +205,7 @@ def test_the_number_of_threads_changes_no_byte(monkeypatch):
         (0.049, Detail.VARIANCE, False, 12),
         (0.951, Detail.VARIANCE, False, 12),
         (0.951, Detail.VARIANCE, True, 32),
-        (0.249, Detail.INFLUENCE, False, 32),
+        (0.124, Detail.INFLUENCE, False, 32),
     ],
 )
 def test_memory_at_the_greatest_share(positive, detail, weighted, bytes_a_row):

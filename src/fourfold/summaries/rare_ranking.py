@@ -21,7 +21,7 @@ from fourfold.summaries.ranking import STRETCH, Ranking, Stretch
 
 FEWEST_ROWS, _MOST_ROWS = 1 << 16, 1 << 30
 # The greatest share of the rows that is rare. Sorting costs more if it must carry row numbers.
-_RARE, _RARE_IF_NUMBERED = 1 / 20, 1 / 4
+_RARE, _RARE_IF_NUMBERED = 1 / 20, 1 / 8
 # Past so many steps of bisection for each row, sorting is quicker.
 _CROWDED = 2
 _PROBES, _PROBE = 16, 128
