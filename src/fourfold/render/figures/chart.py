@@ -166,6 +166,9 @@ def _named(trace: Spec, name: str, short: dict[str, str]) -> Spec:
 
 
 def _in_tooltip(text: str) -> str:
+    # Curves have a thousand short notes, which need no measuring.
+    if text.isascii() and len(text) <= _TOOLTIP_WIDTH:
+        return "<br>".join(map(as_typed, text.split("\n")))
     lines = (in_lines(shortened(x, _LONGEST_NAME), _TOOLTIP_WIDTH) for x in text.split("\n"))
     return "<br>".join(as_typed(line) for part in lines for line in part)
 

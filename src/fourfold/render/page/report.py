@@ -43,7 +43,8 @@ def report_page(result: Result, paths: Sequence[Path], command: str | None = Non
     leading = [name for name in first if name in charts] or list(charts)[: 0 if live else 2]
     if "differences" in leading and "pairs" in leading:
         leading.remove("pairs")
-    order = ("cost", "thresholds") * (result.job == "threshold") + _FOLLOWING
+    tuning = ("cost", "thresholds") if result.plan.priced else ("thresholds", "cost")
+    order = tuning * (result.job == "threshold") + _FOLLOWING
     following = [name for name in dict.fromkeys(order) if live and name in charts]
     return with_charts(
         "report.html",
