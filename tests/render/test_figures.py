@@ -98,10 +98,10 @@ def test_histograms_count_every_row(rows):
     assert positive.y[1:-1:2] == approx(expected)
     truth, prediction, weight = rows["amount"], rows["amount"] + rows["z"], rows["w"]
     cells, _, mean = ff.evaluate(truth, prediction, sample_weight=weight).plot("residuals").data
-    expected = np.histogram2d(-rows["z"], prediction, (cells.y, cells.x), weights=weight)[0]
+    expected = np.histogram2d(rows["z"], prediction, (cells.y, cells.x), weights=weight)[0]
     assert np.nan_to_num(cells.z) == approx(expected)
     inside = (prediction >= cells.x[2]) & (prediction < cells.x[3])
-    assert mean.y[2] == approx(np.average(-rows["z"][inside], weights=weight[inside]))
+    assert mean.y[2] == approx(np.average(rows["z"][inside], weights=weight[inside]))
 
 
 def test_every_figure_is_valid_plotly_and_survives_pickling(rows):
@@ -149,7 +149,7 @@ def test_a_split_draws_its_rss():
 
 def test_a_notebook_gets_a_table_with_text_kept_as_text():
     view = ff.evaluate(["<b>", "x", "y"], ["<b>", "x", "x"])._repr_html_()
-    assert "&lt;b&gt;" in view and "<td>0.667</td>" in view
+    assert "&lt;b&gt;" in view and ">0.667</td>" in view
     assert "<b>" not in view and "<script" not in view
 
 

@@ -17,27 +17,28 @@ def _bin_of(value: float, start: float, bins_per_unit: float, bins: int) -> np.u
 
 @kernel
 def count_residuals(
-    truth: Array, prediction: Array, weight: Array | None, ranges: Array, table: Array
+    across: Array, up: Array, residual: Array, weight: Array | None, ranges: Array, table: Array
 ) -> None:
     """Add each row's weight at [residual's bin, prediction's bin]; outer bins take what is beyond.
 
-    `ranges` has the ends of the predictions' bins and then of the residuals'. The table's last
-    two rows get each column's weighted sum of residuals and, under weights, its number of rows.
+    `across` and `up` are the rows' places on axes whose bins are even, and `ranges` has the ends of
+    each. The table's last two rows get each column's weighted sum of residuals and, under weights,
+    its number of rows.
     """
     height, width = table.shape[0] - 2, table.shape[1]
     left, right, bottom, top = ranges
-    across, up = width / (right - left), height / (top - bottom)
+    per_x, per_y = width / (right - left), height / (top - bottom)
     # Bins are found in a loop of their own, which can use SIMD.
     columns, lines = np.empty(_RUN, np.uint32), np.empty(_RUN, np.uint32)
     sums, sizes = table[height], table[height + 1]
-    for start in range(0, truth.size, _RUN):
-        true, predicted = truth[start : start + _RUN], prediction[start : start + _RUN]
-        for i in range(true.size):
-            columns[i] = _bin_of(predicted[i], left, across, width)
-            lines[i] = _bin_of(true[i] - predicted[i], bottom, up, height)
-        for i in range(true.size):
+    for start in range(0, up.size, _RUN):
+        x, y = across[start : start + _RUN], up[start : start + _RUN]
+        for i in range(x.size):
+            columns[i] = _bin_of(x[i], left, per_x, width)
+            lines[i] = _bin_of(y[i], bottom, per_y, height)
+        for i in range(x.size):
             column, w = columns[i], 1.0 if weight is None else weight[start + i]
             table[lines[i], column] += w
-            sums[column] += w * (true[i] - predicted[i])
+            sums[column] += w * residual[start + i]
             if weight is not None:
                 sizes[column] += 1.0

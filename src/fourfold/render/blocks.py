@@ -11,6 +11,7 @@ from typing import Any
 from fourfold.errors import figure
 from fourfold.render.labels import distinct
 from fourfold.render.labels import text_width as text_width
+from fourfold.render.notation import abridged, in_one_notation
 
 WIDTH = 80
 _NARROWEST = 6
@@ -50,6 +51,14 @@ class Grid:
     unabridged: "Grid | None" = field(default=None, kw_only=True)
     """What Markdown and LaTeX show instead, since they have room for more columns."""
 
+    def columns(self) -> list[list[str]]:
+        """Give each column's cells as they are shown."""
+        return [
+            cells if at in self.left else in_one_notation(cells)
+            for at in range(len(self.header))
+            for cells in [[row[at] for row in self.rows]]
+        ]
+
 
 Block = Paragraph | Grid
 
@@ -62,7 +71,8 @@ def cell(value: Any) -> str:
     if value is None or (isinstance(value, float) and isnan(value)):
         return "-"
     if isinstance(value, float) and abs(value) >= 1e9 and value % 1:
-        return f"{value:.5g}"
+        # The last of fifteen digits would be rounding error.
+        value = float(f"{value:.6g}")
     return figure(value) if isinstance(value, int | float) else str(value)
 
 
@@ -142,16 +152,21 @@ def _wrapped(text: str, indent: str = "") -> list[str]:
 
 
 def _lines(grid: Grid) -> list[str]:
-    table = [list(map(printable, row)) for row in (grid.header, *grid.rows)]
-    widths = {at: max(map(text_width, cells)) for at, cells in enumerate(zip(*table, strict=True))}
+    pairs = zip(grid.header, grid.columns(), strict=True)
+    table = [[printable(text) for text in (head, *cells)] for head, cells in pairs]
+    widths = {at: max(map(text_width, column)) for at, column in enumerate(table)}
 
     def too_wide(gap: int) -> bool:
         return grid.fitted and sum(widths.values()) + gap * (len(widths) - 1) > WIDTH
 
+    for at, column in enumerate(table) if too_wide(1) else ():
+        if at not in grid.left:
+            column[1:] = abridged(column[1:])
+            widths[at] = max(map(text_width, column))
     if grid.spare is None:
         # Labels may be cut short to fit, the longest first; numbers never are.
         least = {
-            at: max([_NARROWEST, *(len(row[at]) for row in table[1:] if at not in grid.left)])
+            at: max([_NARROWEST, *(len(text) for text in table[at][1:] if at not in grid.left)])
             for at in widths
         }
         while too_wide(2) and (roomy := [at for at in widths if widths[at] > least[at]]):
@@ -160,7 +175,7 @@ def _lines(grid: Grid) -> list[str]:
         if too_wide(1):
             del widths[at]
     gap = " " if too_wide(2) else "  "
-    columns = [_fitted([row[at] for row in table], widths[at], at in grid.left) for at in widths]
+    columns = [_fitted(table[at], widths[at], at in grid.left) for at in widths]
     return [gap.join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
@@ -183,7 +198,7 @@ def as_markdown(blocks: Iterable[Block]) -> str:
         rows = [
             list(map(_escaped, block.header)),
             rule,
-            *(map(_escaped, row) for row in block.rows),
+            *(map(_escaped, row) for row in zip(*block.columns(), strict=True)),
         ]
         parts += [f"**{_escaped(block.title)}**"] if block.title else []
         parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))

@@ -1,13 +1,20 @@
 """The written report of a comparison: the ranking, and each model against the reference."""
 
-import json
 from collections.abc import Callable, Iterator
 from math import isnan
 from typing import Any
 
-from fourfold.errors import counted, figure, listed
+from fourfold.errors import counted, figure
 from fourfold.render.blocks import Block, Grid, Paragraph, cell
-from fourfold.render.phrases import MOST_ROWS, interval_title, span_text, value_text
+from fourfold.render.phrases import (
+    MOST_ROWS,
+    in_quotes,
+    interval_title,
+    p_text,
+    slice_title,
+    span_text,
+    value_text,
+)
 from fourfold.result import Result, rows_of
 
 # With more models than this, each has one line and no table of its own.
@@ -16,9 +23,10 @@ _MOST_IN_FULL = 4
 Row = dict[str, Any]
 
 
-def _whole(model: str) -> str:
-    """Quote a name uncut. Paths of models' files may differ anywhere, so grids keep them too."""
-    return json.dumps(model, ensure_ascii=False)
+def _listed(result: Result, models: list[str]) -> str:
+    """Name the first few models, such that they differ from all others."""
+    shown = ", ".join(in_quotes(model, result.settings["models"]) for model in models[:5])
+    return shown + f" and {len(models) - 5:,} more" * (len(models) > 5)
 
 
 def lead_of(result: Result) -> str:
@@ -51,7 +59,7 @@ def is_unpaired(result: Result) -> bool:
     return result.settings.get("unpaired", False)
 
 
-def winner_sentence(result: Result, metric: str, named: Callable[[str], str] = _whole) -> str:
+def winner_sentence(result: Result, metric: str, named: Callable[[str], str] = in_quotes) -> str:
     """Name the best model, or say that there is no clear one."""
     ranked = [row for row in rows_of(result.table("ranking")) if row["rank"]]
     if not ranked:
@@ -126,7 +134,7 @@ def _ranking(result: Result, verdicts: list[Row]) -> Iterator[Block]:
         if row["metric"] == lead_of(result) and isnan(row["value"]):
             reasons.setdefault(row["reason"], []).append(row["model"])
     for why, models in reasons.items():
-        yield Paragraph(f"{listed(models, most=5)}: undefined, since {why}.")
+        yield Paragraph(f"{_listed(result, models)}: undefined, since {why}.")
 
 
 def _other_metrics(result: Result) -> Block:
@@ -169,7 +177,7 @@ def _each_model(result: Result) -> Iterator[Block]:
             ]
             for row in own
         ]
-        title, last = f"{_whole(model)} against {_whole(reference)}", len(header) - 1
+        title, last = f"{in_quotes(model)} against {in_quotes(reference)}", len(header) - 1
         yield Grid(title, header, rows, (0, last), spare=(1, last - 1))
         if (untested := [row for row in own if row["reason"]]) and interval:
             yield Paragraph(" ".join(f"{row['metric']}: {row['reason']}." for row in untested))
@@ -179,21 +187,21 @@ def _tested_cells(row: Row, interval: list[str]) -> list[str]:
     return [
         cell(_brief(row["difference"])),
         *(span_text(_brief(row["low"]), _brief(row["high"])) for _ in interval),
-        "<0.001" if row["p_adjusted"] < 0.001 else cell(row["p_adjusted"]),
+        p_text(row["p_adjusted"]),
         row["verdict"],
     ]
 
 
 def verdict_sentence(row: Row) -> str:
     """Word one row of "comparisons"."""
-    model, reference = _whole(row["model"]), _whole(row["reference"])
+    model, reference = in_quotes(row["model"]), in_quotes(row["reference"])
     if row["verdict"] == "inconclusive":
         return f"{model} against {reference} is inconclusive on {row['metric']}."
     return f"{model} is {row['verdict']} than {reference} on {row['metric']}."
 
 
 def _tally(rows: list[Row]) -> str:
-    return tally(rows, rows[0]["metric"], _whole)
+    return tally(rows, rows[0]["metric"], in_quotes)
 
 
 def tally(rows: list[Row], metric: str, named: Callable[[str], str]) -> str:
@@ -208,22 +216,22 @@ def tally(rows: list[Row], metric: str, named: Callable[[str], str]) -> str:
 
 def _margin(result: Result, rows: list[Row]) -> Block:
     settings, sentences = result.settings, []
-    claim = f"worse than {_whole(settings['reference'])} by more than {settings['margin']:g}"
+    claim = f"worse than {in_quotes(settings['reference'])} by more than {settings['margin']:g}"
     for outcome in (True, False, None):
         if models := [row["model"] for row in rows if row["not_worse"] is outcome]:
             be = "is" if len(models) == 1 else "are"
             said = {True: f"{be} not {claim}", False: f"could be {claim}", None: f"{be} not tested"}
-            sentences.append(f"{listed(models, most=5)} {said[outcome]}.")
+            sentences.append(f"{_listed(result, models)} {said[outcome]}.")
     return Paragraph(" ".join(sentences), "Margin")
 
 
 def _requirement(result: Result) -> Block:
-    required, reference = result.settings["require"], _whole(result.settings["reference"])
+    required, reference = result.settings["require"], in_quotes(result.settings["reference"])
     claim = f"{'better than' if required == 'better' else 'within the margin of'} {reference}"
     claim += f" on {lead_of(result)}."
     if models := falling_short(result, required):
         be = "is" if len(models) == 1 else "are"
-        return Paragraph(f"{listed(models, most=5)} {be} not shown to be {claim}", "FAIL")
+        return Paragraph(f"{_listed(result, models)} {be} not shown to be {claim}", "FAIL")
     return Paragraph(f"Every other model is {claim}", "PASS")
 
 
@@ -236,13 +244,15 @@ def _slices(result: Result) -> Iterator[Block]:
     rows = [{name: column[at] for name, column in table.items()} for at in order[:MOST_ROWS]]
     one = len(result.settings["models"]) == 2
     pair = [] if one else ["model"] + ["reference"] * (result.settings["reference"] is None)
-    header = ["slice", *pair, "rows", "diff.", *interval, "p adj.", "verdict"]
+    header = [slice_title(result), *pair, "rows", "diff.", *interval, "p adj.", "verdict"]
     lines = [
         [row["slice"], *(row[x] for x in pair), cell(row["rows"]), *_tested_cells(row, interval)]
         for row in rows
     ]
     who = (
-        f"{_whole(rows[0]['model'])} minus {_whole(rows[0]['reference'])}" if one else "difference"
+        f"{in_quotes(rows[0]['model'])} minus {in_quotes(rows[0]['reference'])}"
+        if one
+        else "difference"
     )
     title = f"Slices, surest first: {who} in {lead_of(result)}"
     title += f" ({len(rows)} of {size:,})" * (len(rows) < size)

@@ -32,7 +32,7 @@ def distinct(names: Sequence[str], most: int) -> list[str]:
     short = {name: name for name in names if text_width(name) <= most}
     if len(short) == len(unique := list(dict.fromkeys(names))):
         return list(names)
-    forks, taken = _forks(unique), set(short)
+    forks, taken = _telling_words(unique), set(short)
     for at, name in enumerate(unique, 1):
         tag = ""
         while name not in short:
@@ -44,10 +44,20 @@ def distinct(names: Sequence[str], most: int) -> list[str]:
     return [short[name] for name in names]
 
 
-def _forks(names: list[str]) -> dict[str, list[int]]:
+def _telling_words(names: list[str]) -> dict[str, list[int]]:
+    """Give the words that set each name apart and, if they are few, all that some name lacks."""
+    words = {name: tuple(_WORD.findall(name)) for name in names}
+    shared, forks = set.intersection(*map(set, words.values())), _forks(list(words.values()))
+    for name, own in words.items():
+        if len(varying := [at for at, word in enumerate(own) if word not in shared]) <= 3:
+            forks[name] += varying
+    return forks
+
+
+def _forks(names: list[tuple[str, ...]]) -> dict[str, list[int]]:
     """Give the words at which each name's path branches in a trie of them all, deepest first."""
-    forks: dict[str, list[int]] = {name: [] for name in names}
-    groups = [[tuple(_WORD.findall(name)) for name in names]]
+    forks: dict[str, list[int]] = {"".join(words): [] for words in names}
+    groups = [names]
     while groups:
         group, branches = groups.pop(), dict[tuple[str, ...], list[tuple[str, ...]]]()
         if len(group) > 1:

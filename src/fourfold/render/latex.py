@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from fourfold.render.blocks import (
     Block,
@@ -63,6 +64,7 @@ def as_latex(blocks: Iterable[Block]) -> str:
             parts.append(lead + escaped(block.text))
             continue
         grid = block.unabridged or block
+        grid = replace(grid, rows=list(zip(*grid.columns(), strict=True)))
         # A float cannot break across pages, and would lose its last rows.
         long = len(grid.rows) * len(groups := _column_groups(grid)) > _MOST_ROWS
         packages = "booktabs,longtable" if long else packages

@@ -1,15 +1,19 @@
 """Names and numbers as the written report, the figures and the page all word them."""
 
-from collections.abc import Mapping, Sequence
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from math import isnan
 from typing import Any
 
 from fourfold.catalog import Metric, parse
-from fourfold.errors import quoted
 from fourfold.render.blocks import Grid, cell
+from fourfold.render.labels import distinct
+from fourfold.render.notation import in_one_notation
 from fourfold.result import Result, Table
 
 MOST_ROWS = 10
+_LONGEST_NAME = 60
 
 
 def noun_of(name: str) -> str:
@@ -50,13 +54,38 @@ def value_text(value: float) -> str:
 
 def span_text(low: float, high: float, absent: str = "-") -> str:
     """Show an interval."""
-    return absent if isnan(low) else f"{cell(low)} to {cell(high)}"
+    return absent if isnan(low) else " to ".join(in_one_notation([cell(low), cell(high)]))
+
+
+def p_text(p_value: float) -> str:
+    """Show a p-value."""
+    return "<0.001" if p_value < 0.001 else cell(p_value)
+
+
+def share_text(share: float) -> str:
+    """Show a share as a percentage, with a decimal if it is small."""
+    return f"{share:,.0%}" if abs(share) >= 0.1 else f"{share:.1%}"
+
+
+def in_quotes(name: str, among: Iterable[str] | None = None) -> str:
+    """Quote a name whole, or shortened so that it still differs from those that it is among."""
+    short = name if among is None else distinct([name, *among], _LONGEST_NAME)[0]
+    return json.dumps(short, ensure_ascii=False)
+
+
+def slice_title(result: Result) -> str:
+    """Name the columns whose values name the slices."""
+    names = (
+        result.slices.names if result.slices else result.settings.get("columns", {}).get("by", ())
+    )
+    unnamed = all(re.fullmatch(r"by(_\d+)?", name) for name in names)
+    return "slice" if unnamed else " / ".join(names)
 
 
 def rule_text(row: Mapping[str, Any]) -> str:
     """Name a row of the table "checks": its rule, and the slice in which it was tested."""
     part = row.get("slice")
-    return row["rule"] + ("" if part is None else f" in slice {quoted(part)}")
+    return row["rule"] + ("" if part is None else f" in slice {in_quotes(part)}")
 
 
 def of_the_reference(result: Result) -> str:

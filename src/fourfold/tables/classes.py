@@ -126,7 +126,31 @@ def classes_table(plan: Plan, summaries: SummarySet) -> Table:
         rows = _grouped_by_class(plan, summaries.clusters) if summaries.clusters else None
         lines = of_outcomes(outcomes, rows, summaries)
         table |= with_intervals(estimate(measures, lines, settings), settings)
-    return table | per_column(plan, summaries)
+    table |= per_column(plan, summaries)
+    if plan.task.kind == "multiclass" and plan.counts in summaries:
+        table |= _most_confused(plan.task.classes, summaries[plan.counts], summaries.unit)
+    return table
+
+
+def _most_confused(classes: Sequence[Any], cells: Confusion, unit: float) -> Table:
+    """Give the class that takes part in most of each one's mistakes, and in how many of them."""
+    wrong = (cells.true != cells.predicted) & (cells.weight > 0)
+    true, predicted = (x[wrong].astype(np.int64) for x in (cells.true, cells.predicted))
+    weight, size = cells.weight[wrong], len(classes)
+    # Each cell is a miss for its true class, and a false alarm for the predicted one.
+    keys = np.r_[true * size + predicted, predicted * size + true]
+    pairs, place = np.unique(keys, return_inverse=True)
+    fn, fp = (np.bincount(half, weight, pairs.size) for half in np.split(place, 2))
+    own, other = np.divmod(pairs, size)
+    order = np.lexsort((-fn, -(fn + fp), own))
+    top = order[np.diff(own[order], prepend=-1) > 0]
+    partners, counts = np.full(size, -1), np.zeros((2, size))
+    partners[own[top]], counts[:, own[top]] = other[top], (fn[top], fp[top])
+    return {
+        "confused_with": [None if at < 0 else classes[at] for at in partners.tolist()],
+        "confused_fn": as_counts(counts[0], unit),
+        "confused_fp": as_counts(counts[1], unit),
+    }
 
 
 def _at(measure: Measure, shares: Array | None) -> Measure:

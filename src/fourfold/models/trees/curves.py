@@ -1,7 +1,7 @@
-"""The RSS at every candidate threshold."""
+"""The RSS at every candidate threshold, and the mean of every category."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,34 @@ class Curve:
     def to_dict(self) -> dict[str, Any]:
         """The curve as plain data."""
         return {key: list(map(strict, getattr(self, key))) for key in ("thresholds", "rss")}
+
+
+class Category(NamedTuple):
+    """One value of a categorical feature, or None for the rows that lack it."""
+
+    value: Any
+    mean: float
+    rows: int
+
+    @property
+    def name(self) -> str:
+        """The value as text."""
+        return "(missing)" if self.value is None else str(self.value)
+
+
+def category_means(search: Search, index: int) -> list[Category]:
+    """The weighted mean of the target in each category of a feature, lowest first."""
+    known = [*search.x.schema.categories[index], None]
+    codes = np.fmin(search.x.values[:, index], len(known) - 1).astype(np.intp)
+    weights = search.weights if len(search.weights) else np.ones(len(codes))
+    # Shares of a category's weight, since a sum of the targets themselves could overflow.
+    means = np.bincount(codes, weights / np.bincount(codes, weights)[codes] * search.y)
+    sizes = np.bincount(codes).tolist()
+    return [
+        Category(known[code], means.item(code) + search.offset, sizes[code])
+        for code in means.argsort(kind="stable").tolist()
+        if sizes[code]
+    ]
 
 
 def curves(search: Search) -> dict[Any, Curve]:

@@ -10,7 +10,7 @@ from fourfold.errors import InputError, listed, option, quoted
 from fourfold.inputs.settings import whole_number
 from fourfold.models.sample import sample
 from fourfold.models.trees.branches import Branches
-from fourfold.models.trees.curves import Curve, curves
+from fourfold.models.trees.curves import Category, Curve, category_means, curves
 from fourfold.models.trees.rules import Leaf
 from fourfold.models.trees.search import Search
 from fourfold.models.wording import name_text, six_digits
@@ -19,7 +19,7 @@ from fourfold.strict import strict
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_MOST_POINTS = 200
+_MOST_POINTS, _MOST_CATEGORIES = 200, 20
 
 
 @dataclass(frozen=True, repr=False, eq=False, slots=True)
@@ -42,6 +42,8 @@ class Split:
     right: Leaf
     curve: dict[Any, Curve] | None
     """On request, the RSS at every threshold of each feature that has an order."""
+    means: list[Category] | None = None
+    """With the curves, each category's mean and rows, if the split is on categories."""
 
     def to_dict(self) -> dict[str, Any]:
         """The split as plain data."""
@@ -54,7 +56,9 @@ class Split:
         return data
 
     def plot(self, feature: Any = None) -> "Figure":
-        """Draw the RSS against the split point. The split must have been found with ``curve=True``.
+        """Draw the RSS against the split point or, for a split on categories, their means.
+
+        The split must have been found with ``curve=True``.
 
         Parameters
         ----------
@@ -69,13 +73,30 @@ class Split:
         """
         from plotly.graph_objects import Figure
 
-        return Figure(self.chart(feature)).update_layout(template="plotly_white")
+        figure = Figure(self.chart(feature)).update_layout(template="plotly_white")
+        return figure.update_yaxes(automargin=True)
+
+    def sides(self) -> list[tuple[str, Leaf, list[Category]]]:
+        """Each side of a split on categories, with those of its largest that a figure shows."""
+        left = {*(self.categories or ()), *[None] * self.missing_left}
+        every = self.means or []
+        parts = [[x for x in every if (x.value in left) == side] for side in (True, False)]
+        found = []
+        for name, leaf, own, other in zip(
+            ("Left", "Right"), (self.left, self.right), parts, parts[::-1], strict=True
+        ):
+            most = max(_MOST_CATEGORIES // 2, _MOST_CATEGORIES - len(other))
+            largest = sorted(own, key=lambda x: -x.rows)[:most]
+            found.append((name, leaf, sorted(largest, key=lambda x: x.mean)))
+        return found
 
     def chart(self, feature: Any = None) -> dict[str, Any]:
         """The figure of `plot` as plain data: a few hundred exact points, the best among them."""
         if self.curve is None:
             raise InputError(f"This split kept no curves. Find it with {option('curve', True)}.")
         key = self.feature if feature is None else feature
+        if self.means and key == self.feature:
+            return self._chart_of_means()
         ordered = [name for name, curve in self.curve.items() if curve.rss.size]
         if key not in ordered:
             others = f"Choose from {listed(ordered)}." if ordered else "Nor has any other."
@@ -90,17 +111,35 @@ class Split:
 
         whole = trace("Without a split", "lines", shown[[0, -1]])
         whole |= {"y": [strict(self.parent_rss)] * 2, "line": {"dash": "dot", "width": 1}}
-        lowest = trace("Best", "markers", [best]) | {"marker": {"size": 9}}
-        title = escape(name_text(str(key)), quote=False).replace("$", "&#36;")
+        lowest = trace("Best" if key == self.feature else "Lowest here", "markers", [best])
+        lowest["marker"], title = {"size": 9}, _as_typed(key)
         return {
             "data": [trace("RSS", "lines", shown), lowest, whole],
             "layout": {"xaxis": {"title": {"text": title}}, "yaxis": {"title": {"text": "RSS"}}},
         }
 
+    def _chart_of_means(self) -> dict[str, Any]:
+        data, names = [], list[str]()
+        for name, _, own in self.sides():
+            x, y = [strict(one.mean) for one in own], list(range(len(names), len(names) + len(own)))
+            data.append({"type": "scatter", "name": name, "mode": "markers", "x": x, "y": y})
+            names += [_as_typed(one.name) for one in own]
+        up: dict[str, Any] = {
+            "tickvals": list(range(len(names))),
+            "ticktext": names,
+            "autorange": "reversed",
+        }
+        up |= {"zeroline": False, "title": {"text": _as_typed(self.feature)}}
+        return {"data": data, "layout": {"xaxis": {"title": {"text": "Mean"}}, "yaxis": up}}
+
     def __repr__(self) -> str:
         name = name_text(self.left.conditions[0].label)
         after, before = six_digits(self.rss), six_digits(self.parent_rss)
         return f"Split on {name}: RSS {after}, down from {before}\n  {self.left}\n  {self.right}"
+
+
+def _as_typed(name: Any) -> str:
+    return escape(name_text(str(name)), quote=False).replace("$", "&#36;")
 
 
 def best_split(
@@ -151,9 +190,11 @@ def best_split(
     branches = Branches(search, root)
     (left, right), fork = branches.leaves(), branches.forks[0]
     seen_left, seen_right = (side.conditions[0].missing for side in (left, right))
+    index = int(fork["feature"])
+    grouped = curve and index in search.x.schema.categories
     return Split(
         feature=left.conditions[0].feature,
-        index=int(fork["feature"]),
+        index=index,
         threshold=branches.thresholds[0],
         categories=left.conditions[0].categories,
         missing_left=seen_left or (bool(fork["missing_left"]) and not seen_right),
@@ -162,4 +203,5 @@ def best_split(
         left=left,
         right=right,
         curve=curves(search) if curve else None,
+        means=category_means(search, index) if grouped else None,
     )

@@ -11,6 +11,7 @@ from fourfold.render.figures import (
     periods,
     rankings,
     reliability,
+    residuals,
     thresholds,
 )
 from fourfold.render.figures.chart import Chart, as_chart
@@ -28,10 +29,11 @@ _FIGURES: dict[str, Callable[[Result, Drawn], Plot | None]] = {
     "traffic": periods.traffic,
     "segments": estimates.segments,
     "slices": estimates.slices,
+    "bias": estimates.bias,
     "confusion": grids.confusion,
-    "residuals": grids.residuals,
+    "residuals": residuals.residuals,
     "classes": estimates.classes,
-    "residual_histogram": grids.residual_histogram,
+    "residual_histogram": residuals.residual_histogram,
     "roc": curves.roc,
     "pr": curves.pr,
     "thresholds": thresholds.thresholds,

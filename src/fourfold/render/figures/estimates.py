@@ -1,6 +1,5 @@
 """Figures with a row for each slice, class, segment or difference: a dot and its interval."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,66 +7,19 @@ import numpy as np
 from fourfold.catalog import find, parse
 from fourfold.errors import counted
 from fourfold.render.figures.marks import (
-    BLUE,
     MUTED,
-    ORANGE,
-    Axis,
-    Intervals,
-    Mark,
     Panel,
     Plot,
     Points,
-    Symbol,
     Upright,
     label,
 )
-from fourfold.render.findings import ranked_slices
-from fourfold.render.phrases import of_the_reference, rule_text, title_of
+from fourfold.render.figures.rows import dots, in_rows, of_rows
+from fourfold.render.findings import most_biased, ranked_slices, worst_slice
+from fourfold.render.phrases import of_the_reference, rule_text, slice_title, title_of
 from fourfold.result import Drawn, Result, Table, rows_of
 
-_MOST_ROWS = 20
-_LOOKS: dict[str, tuple[str, Symbol]] = {
-    "better": (BLUE, "square"),
-    "passed": (BLUE, "circle"),
-    "worse": (ORANGE, "diamond"),
-    "failed": (ORANGE, "diamond"),
-    "in the segment": (ORANGE, "diamond"),
-    "worse than the rest": (ORANGE, "diamond"),
-    "inconclusive": (MUTED, "circle"),
-    "not tested": (MUTED, "circle"),
-}
-
-
-def _dots(
-    names: Sequence[Any], columns: Sequence[Any], kinds: Sequence[str] | None = None
-) -> list[Mark]:
-    """Draw the first rows of `columns`, which are the values and their intervals' two ends."""
-    shown = [label(name) for name in names[:_MOST_ROWS]]
-    value, low, high = (np.array(x[: len(shown)], np.float64) for x in columns)
-    kind_of = np.array((kinds or [""] * len(shown))[: len(shown)])
-    rows_by_kind = {x: np.flatnonzero(kind_of == x) for x in dict.fromkeys(kind_of.tolist())}
-    return [
-        Points(
-            value[rows],
-            rows,
-            kind.capitalize(),
-            *_LOOKS.get(kind, (BLUE, "circle")),
-            intervals=Intervals(low[rows], high[rows], "x"),
-            legend=bool(kind),
-            hover="%{text}: %{x:.4~g}<extra></extra>",
-            notes=[shown[row] for row in rows],
-        )
-        for kind, rows in rows_by_kind.items()
-    ]
-
-
-def _in_rows(
-    title: str, caption: str, names: Sequence[Any], data: list[Mark], across: Axis
-) -> Plot:
-    shown = [label(name) for name in names[:_MOST_ROWS]]
-    up = Axis(names=shown)
-    height = max(110 + (up.label_size()[1] + 6) * len(shown), 200)
-    return Plot(title, caption, [Panel(data, across, up)], height)
+_MOST_ROWS, _MOST_PANELS = 20, 8
 
 
 def _with_ends(table: Table, name: str) -> list[Any]:
@@ -84,19 +36,39 @@ def slices(result: Result, drawn: Drawn) -> Plot | None:
     if not result.slices:
         return None
     table, (lead, overall) = ranked_slices(result), next(iter(result.metrics.items()))
-    flagged = table["flagged"][:_MOST_ROWS]
+    names, flagged = table["slice"][:_MOST_ROWS], table["flagged"][:_MOST_ROWS]
     words = {True: "worse than the rest", False: "", None: "not tested"}
     kinds = [words[flag] for flag in flagged]
     line = [] if find(lead)[0].total else [Upright(overall.value, "All rows")]
-    data = [*_dots(table["slice"], _with_ends(table, lead), kinds), *line]
-    caption = "Worst first." + " The line marks all rows together." * len(line)
+    data = [*dots(names, _with_ends(table, lead), kinds), *line]
+    caption = f"Worst first. {worst_slice(result)}" + " The line marks all rows together." * len(
+        line
+    )
     caption += _of_all(len(table["slice"]), "worst")
     if "unranked" in result.tables:
         unranked = counted(len(result.table("unranked")["slice"]), "slice")
         caption += f" {unranked} could not be ranked, since the metric is undefined there."
-    return _in_rows(
-        f"{title_of(lead)} by slice", caption, table["slice"], data, Axis(title_of(lead))
-    )
+    title = f"{title_of(lead)} by {slice_title(result)}"
+    return of_rows(title, caption, in_rows(names, data, title_of(lead)))
+
+
+def bias(result: Result, drawn: Drawn) -> Plot | None:
+    """How much too high or too low a regression's predictions are in each slice."""
+    if "bias" not in result.tables:
+        return None
+    whole = result.table("bias")
+    table = {name: column[:_MOST_ROWS] for name, column in whole.items()}
+    columns, title = np.array([table[key] for key in ("bias", "low", "high")]), "Bias"
+    if not np.isnan(table["relative"]).all():
+        columns, title = 100 * columns / table["mean_truth"], "Bias, % of the truth"
+    sides = ["too high" if value > 0 else "too low" for value in table["bias"]]
+    words = {False: "within chance", None: "not tested"}
+    kinds = [words.get(sure, side) for sure, side in zip(table["biased"], sides, strict=True)]
+    data = [*dots(table["slice"], list(columns), kinds), Upright(0)]
+    caption = f"Right of the line, predictions are too high. {most_biased(result)}".strip()
+    caption += _of_all(len(whole["slice"]), "most biased")
+    panel = in_rows(table["slice"], data, title, from_zero=True)
+    return of_rows(f"Bias by {slice_title(result)}", caption, panel)
 
 
 def classes(result: Result, drawn: Drawn) -> Plot | None:
@@ -114,7 +86,24 @@ def classes(result: Result, drawn: Drawn) -> Plot | None:
     columns = [np.asarray(column)[order] for column in _with_ends(table, metric)]
     shown, title = [names[at] for at in order[:_MOST_ROWS]], title_of(metric)
     caption = "Worst first." + _of_all(len(names), "worst") + of_the_reference(result)
-    return _in_rows(f"{title} by {noun}", caption, shown, _dots(shown, columns), Axis(title))
+    if name == "outputs" and metric != "r2":
+        return _each_output(result, names, _with_ends(table, metric), title)
+    notes = list(map(label, shown))
+    for row, at in enumerate(order[:_MOST_ROWS] if "confused_with" in table else ()):
+        if (other := table["confused_with"][at]) is not None:
+            notes[row] += f"\nMost confused with {label(other)}"
+    return of_rows(f"{title} by {noun}", caption, in_rows(shown, dots(notes, columns), title))
+
+
+def _each_output(result: Result, names: list[Any], columns: list[Any], title: str) -> Plot:
+    """Draw a metric that is in each output's own unit."""
+    panels = [
+        in_rows([name], dots([name], [x[at:] for x in columns]), "", from_zero=True)
+        for at, name in enumerate(names[:_MOST_PANELS])
+    ]
+    caption = "Each output has its own scale." + of_the_reference(result)
+    caption += f" Shown: the first {len(panels)} of {len(names):,}." * (len(panels) < len(names))
+    return of_rows(f"{title} by output", caption, *panels)
 
 
 def differences(result: Result, drawn: Drawn) -> Plot | None:
@@ -127,14 +116,17 @@ def differences(result: Result, drawn: Drawn) -> Plot | None:
     alike = [x for x in result.metrics if _is_bounded(result, x) and _is_bounded(result, lead)]
     alike = alike or [x for x in ("rmse", "mae", "bias") if lead == "rmse"] or [lead]
     rows = [at for at, x in enumerate(table["metric"]) if x in ([lead] if several else alike)]
+    if several:
+        ranked = {name: at for at, name in enumerate(result.table("ranking")["model"])}
+        rows.sort(key=lambda at: ranked[table["model"][at]])
     keys = ("model", "metric", "verdict", "difference", "low", "high")
     models, metrics, verdicts, *columns = ([table[key][at] for at in rows] for key in keys)
     names = models if several else list(map(title_of, metrics))
     title = f"Difference in {title_of(lead)}" if several else "Model minus reference"
-    data = [*_dots(names, columns, verdicts), Upright(0)]
+    data = [*dots(names[:_MOST_ROWS], columns, verdicts), Upright(0)]
     caption = "Differences from the reference. The line marks no difference."
-    caption += _of_all(len(rows), "first")
-    return _in_rows("Differences", caption, names, data, Axis(title, from_zero=True))
+    caption += _of_all(len(rows), "best" if several else "first")
+    return of_rows("Differences", caption, in_rows(names[:_MOST_ROWS], data, title, True))
 
 
 def _is_bounded(result: Result, name: str) -> bool:
@@ -149,15 +141,23 @@ def checks(result: Result, drawn: Drawn) -> Plot | None:
     # Slices come after all rows, and of those the ones that failed come first.
     rows = rows_of(result.table("checks"))
     rows.sort(key=lambda row: 0 if row.get("slice") is None else 1 + row["passed"])
-    table = {key: [row[key] for row in rows] for key in rows[0]}
-    value, bound = table["estimate"], table["bound"]
-    kinds = ["passed" if passed else "failed" for passed in table["passed"]]
-    columns = [value, np.fmin(value, bound), np.fmax(value, bound)]
-    names, limits = list(map(rule_text, rows)), table["limit"][:_MOST_ROWS]
-    limit = Points(limits, list(range(len(limits))), "Limit", MUTED, "tick", hover="x")
-    data = [*_dots(names, columns, kinds), limit]
+    # Shares can stand on one axis. Any other metric has a unit, and so a panel, of its own.
+    by_unit: dict[str, list[dict[str, Any]]] = {}
+    for row in rows[:_MOST_ROWS]:
+        name = row["metric"]
+        by_unit.setdefault("" if _is_bounded(result, name) else title_of(name), []).append(row)
     caption = "The dot is the estimate, and its line ends at the number that was tested."
-    return _in_rows("Rules", caption + _of_all(len(rows), "first"), names, data, Axis())
+    panels = (_rules(own, title) for title, own in by_unit.items())
+    return of_rows("Rules", caption + _of_all(len(rows), "first"), *panels)
+
+
+def _rules(rows: list[dict[str, Any]], title: str) -> Panel:
+    value, bound, limits = ([row[key] for row in rows] for key in ("estimate", "bound", "limit"))
+    kinds = ["passed" if row["passed"] else "failed" for row in rows]
+    columns = [value, np.fmin(value, bound), np.fmax(value, bound)]
+    names = list(map(rule_text, rows))
+    limit = Points(limits, list(range(len(limits))), "Limit", MUTED, "tick", hover="x")
+    return in_rows(names, [*dots(names, columns, kinds), limit], title)
 
 
 def segments(result: Result, drawn: Drawn) -> Plot | None:
@@ -165,11 +165,11 @@ def segments(result: Result, drawn: Drawn) -> Plot | None:
     if "segments" not in result.tables or not (table := result.table("segments"))["segment"]:
         return None
     columns, size = [table[key] for key in ("loss", "low", "high")], len(table["segment"])
-    across = Axis(title_of(table["metric"][0]), from_zero=True)
-    data = _dots(table["segment"], columns, ["in the segment"] * size)
+    data = dots(table["segment"], columns, ["in the segment"] * size)
     data.append(Points(table["elsewhere"], list(range(size)), "Elsewhere", MUTED, hover="x"))
     caption = "Found on half of the rows, and measured on the other half."
-    return _in_rows("Where the model does worse", caption, table["segment"], data, across)
+    panel = in_rows(table["segment"], data, title_of(table["metric"][0]), from_zero=True)
+    return of_rows("Where the model does worse", caption, panel)
 
 
 def metrics(result: Result, drawn: Drawn) -> Plot | None:
@@ -181,9 +181,9 @@ def metrics(result: Result, drawn: Drawn) -> Plot | None:
     keys = ("metric", "baseline", "value", "low", "high")
     names, trivial, *columns = ([table[key][at] for at in rows[:_MOST_ROWS]] for key in keys)
     titles = list(map(title_of, names))
-    data = _dots(titles, columns, ["model"] * len(names))
+    data = dots(titles, columns, ["model"] * len(names))
     caption = "Each estimate with its interval." + of_the_reference(result)
     if result.task == "values":
-        return _in_rows("Metrics", caption, titles, data, Axis())
+        return of_rows("Metrics", caption, in_rows(titles, data, ""))
     data.append(Points(trivial, list(range(len(names))), "Baseline", MUTED, "square", hover="x"))
-    return _in_rows("Metrics beside the baseline", caption, titles, data, Axis())
+    return of_rows("Metrics beside the baseline", caption, in_rows(titles, data, ""))

@@ -1,4 +1,4 @@
-"""Figures of counts in a grid: confusion matrices and residuals."""
+"""The confusion matrix, and the axes and size of any grid of names."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,18 +16,13 @@ from fourfold.render.figures.marks import (
     PAPER,
     WIDEST,
     Axis,
-    Bars,
     Cells,
-    Guide,
-    Line,
-    Mark,
     Panel,
     Plot,
     Text,
-    Upright,
     label,
 )
-from fourfold.render.figures.scales import with_suffix
+from fourfold.render.notation import with_suffix
 from fourfold.render.phrases import binary_names, of_the_reference
 from fourfold.result import Drawn, Result, Table
 
@@ -48,13 +43,18 @@ def confusion(result: Result, drawn: Drawn) -> Plot | None:
         totals = counts.reshape(-1, 2, 2).sum(axis=2).repeat(2, axis=1)
         across, down = ["TP", "FN", "FP", "TN"], [label(labels[at]) for at in worst]
     else:
-        worst, counts, totals = _matrix(table, labels)
+        worst = _weakest(result) if len(labels) > _MOST_CLASSES else np.arange(len(labels))
+        counts, totals = _matrix(table, labels, worst)
         across = down = [label(labels[at]) for at in worst]
     if result.task == "binary":
         counts, totals = counts[::-1, ::-1], totals[::-1]
         across = down = list(map(label, binary_names(result)))
     if len(down) < len(labels):
-        caption += f" Shown: the {len(down)} of {len(labels):,} with the most mistakes."
+        caption += f" Shown: {len(down)} of {len(labels):,}, " + (
+            "those with the most mistakes."
+            if result.task == "multilabel"
+            else "the classes with the lowest F1 and what each is most confused with."
+        )
     caption += of_the_reference(result)
     shares = counts / np.where(totals > 0, totals, 1)
     x, y = grid_axes(across, down, *titles)
@@ -92,19 +92,28 @@ def grid_size(x: Axis, y: Axis, numbers: Text | None = None) -> tuple[int, int]:
     return left + across + 20 + 20 * bool(y.title), down + long + 90
 
 
-def _matrix(table: Table, labels: list[Any]) -> tuple[Array, Array, Array]:
-    """Give the classes to show, their cells, and the whole weight of each one's row."""
+def _weakest(result: Result) -> Array:
+    """Choose the weakest classes, worst first, each with the one that it is most confused with."""
+    table = result.table("classes")
+    places, shown = {name: at for at, name in enumerate(table["class"])}, dict[int, None]()
+    for at in np.argsort(table["f1"], kind="stable").tolist():
+        pair = dict.fromkeys((at, places.get(table["confused_with"][at], at)))
+        if len(shown | pair) > MOST_NAMED:
+            break
+        shown |= pair
+    return np.array(list(shown))
+
+
+def _matrix(table: Table, labels: list[Any], shown: Array) -> tuple[Array, Array]:
+    """Give the cells of some classes, and the whole weight of each one's row."""
     places, size = {name: at for at, name in enumerate(labels)}, len(labels)
     true, predicted = (np.array([places[x] for x in table[key]]) for key in ("true", "predicted"))
-    count, shown = np.asarray(table["count"]), np.arange(size)
-    if size > _MOST_CLASSES:
-        wrong = count * (true != predicted)
-        mistakes = np.bincount(true, wrong, size) + np.bincount(predicted, wrong, size)
-        shown = np.sort(np.argsort(-mistakes, kind="stable")[:MOST_NAMED])
-    inside = np.isin(true, shown) & np.isin(predicted, shown)
-    cells = np.zeros((shown.size, shown.size), count.dtype)
-    cells[shown.searchsorted(true[inside]), shown.searchsorted(predicted[inside])] = count[inside]
-    return shown, cells, np.bincount(true, count, size)[shown, None]
+    count, line = np.asarray(table["count"]), np.full(size, shown.size)
+    line[shown] = np.arange(shown.size)
+    # The last row and column take the classes that are not shown.
+    cells = np.zeros((shown.size + 1, shown.size + 1), count.dtype)
+    cells[line[true], line[predicted]] = count
+    return cells[:-1, :-1], np.bincount(true, count, size)[shown, None]
 
 
 def _rounded(counts: Array) -> Any:
@@ -118,45 +127,3 @@ def _numbers(counts: Array, shares: Array, show: Callable[[Any], str]) -> Text:
     y, x = np.indices(counts.shape).reshape(2, -1).tolist()
     colours = [PAPER if share > 0.62 else INK if share else MUTED for share in shares.flat]
     return Text(x, y, list(map(show, counts.flat)), colours, 13 if counts.shape[1] <= 6 else 10)
-
-
-def residuals(result: Result, drawn: Drawn) -> Plot | None:
-    """Rows counted by prediction and residual, in a panel for each model or output."""
-    if not drawn.residuals:
-        return None
-    panels: list[Panel] = []
-    for name, table in drawn.residuals.items():
-        edges, counts, first = table["prediction"], table["count"], not panels
-        cells = Cells(
-            np.where(counts > 0, counts, np.nan),
-            float(counts.max()),
-            edges=(edges, table["residual"]),
-            hover="%{z:,.4~r} rows near %{x}, off by about %{y}<extra></extra>",
-        )
-        zero = Guide(edges[[0, -1]], [0, 0], "No error", legend=first)
-        x, hover = edges[:-1] / 2 + edges[1:] / 2, "Mean residual %{y:.4~g}<extra></extra>"
-        mean = Line(x, table["mean"], "Mean residual", 1, dotted=True, legend=first, hover=hover)
-        across = Axis(f"Prediction: {label(name)}" if name else "Prediction")
-        panels.append(Panel([cells, zero, mean], across, Axis("Truth minus prediction")))
-    caption = (
-        "Stronger cells hold more rows; the outermost also hold any beyond them. A bend in the "
-        "mean shows a pattern that the model has missed."
-    )
-    return Plot("Residuals", caption, panels, 380 if len(panels) == 1 else 240 * len(panels))
-
-
-def residual_histogram(result: Result, drawn: Drawn) -> Plot | None:
-    """How residuals are distributed."""
-    if not drawn.residuals:
-        return None
-    data: list[Mark] = []
-    several = len(drawn.residuals) > 1
-    for place, (name, table) in enumerate(drawn.residuals.items()):
-        edges, counts = table["residual"], table["count"].sum(axis=1)
-        # A density, since each series has bins of its own width.
-        heights = counts / counts.sum() / np.diff(edges) if several else counts
-        data.append(Bars(edges, heights, label(name), place, legend=several, hover="x+y"))
-    up = Axis("Density" if several else "Rows", from_zero=True)
-    panel = Panel([*data, Upright(0)], Axis("Truth minus prediction"), up)
-    caption = "Right of the line, the model predicted too little; left of it, too much."
-    return Plot("Distribution of residuals", caption, [panel])

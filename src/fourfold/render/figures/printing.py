@@ -11,7 +11,7 @@ from fourfold.errors import InputError
 from fourfold.files.paths import shown
 from fourfold.render.blocks import printable
 from fourfold.render.figures.axes import draw, legend
-from fourfold.render.figures.marks import MOST_NAMED, NAME_WIDTH, Plot
+from fourfold.render.figures.marks import MOST_NAMED, Plot
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -77,7 +77,7 @@ def laid_out(plot: Plot) -> "Figure":
     from matplotlib.figure import Figure
 
     figure = Figure((_WIDTH, _WIDTH * 2 * len(plot.panels)), layout="constrained")
-    axes = list(figure.subplots(len(plot.panels), squeeze=False).flat)
+    axes = list(figure.subplots(len(plot.panels), squeeze=False, height_ratios=plot.shares()).flat)
     key = draw(plot, axes)
     for columns in (3, 2, 1) if key else ():
         options = {"ncols": columns, "frameon": False, "columnspacing": 1.2, "borderpad": 0}
@@ -106,7 +106,9 @@ def _height(plot: Plot, width: float) -> float:
         return width * (1 if square else 0.75 if len(plot.panels) == 1 else 0.55 * len(plot.panels))
     if panel.x.names == names:
         return max(width, 0.09 * len(names) * (len(names) <= MOST_NAMED))
-    return max(len(names), 3) * (0.26 if max(map(len, names), default=0) > NAME_WIDTH else 0.17)
+    rows = sum(len(one.y.names or ()) for one in plot.panels)
+    wrapped = any(len(lines) > 1 for one in plot.panels for lines in one.y.labels())
+    return max(rows, 3) * (0.26 if wrapped else 0.17)
 
 
 def _fonts(plot: Plot) -> tuple[list[str], str]:

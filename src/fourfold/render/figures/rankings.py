@@ -3,19 +3,19 @@
 import numpy as np
 
 from fourfold.render.comparison import lead_of
+from fourfold.render.figures.grids import grid_axes, grid_size
 from fourfold.render.figures.marks import (
     BLUE,
     MOST_NAMED,
     MUTED,
-    Axis,
-    Intervals,
-    Mark,
     Panel,
     Plot,
     Points,
     Symbol,
     label,
 )
+from fourfold.render.figures.rows import dots, in_rows, of_rows
+from fourfold.render.labels import distinct
 from fourfold.render.phrases import title_of, value_text
 from fourfold.result import Drawn, Result, rows_of
 
@@ -37,40 +37,18 @@ def ranking(result: Result, drawn: Drawn) -> Plot | None:
         return None
     rows, title = rows_of(result.table("ranking"))[:MOST_NAMED], title_of(lead_of(result))
     tested = any(row["rank_low"] for row in rows)
-    looks: list[tuple[bool, str, str, Symbol]] = [
-        (True, "Could be the best", BLUE, "square"),
-        (False, "Others", MUTED, "circle"),
+    kinds = [("could be the best" if x["rank_low"] == 1 else "others") * tested for x in rows]
+    names = [label(row["model"]) for row in rows]
+    notes = [
+        name + f"\nRanks {row['rank_low']} to {row['rank_high']}" * bool(row["rank_low"])
+        for name, row in zip(names, rows, strict=True)
     ]
-    marks: list[Mark] = []
-    for best, name, colour, symbol in looks:
-        if places := [at for at, row in enumerate(rows) if (row["rank_low"] == 1) == best]:
-            own = [rows[at] for at in places]
-            value, low, high = (np.array([x[key] for x in own]) for key in ("value", "low", "high"))
-            notes = [
-                label(x["model"])
-                + f", ranks {x['rank_low']} to {x['rank_high']}" * bool(x["rank_low"])
-                for x in own
-            ]
-            hover, ends = "%{text}: %{x:.4~g}<extra></extra>", Intervals(low, high, "x")
-            marks.append(
-                Points(
-                    value,
-                    places,
-                    name,
-                    colour,
-                    symbol,
-                    intervals=ends,
-                    legend=tested,
-                    hover=hover,
-                    notes=notes,
-                )
-            )
+    marks = dots(notes, [[row[key] for row in rows] for key in ("value", "low", "high")], kinds)
     caption = "Best first." + tested * (
         " Models are tested in pairs on the same rows, so two may differ though their intervals "
         "overlap."
     )
-    panel = Panel(marks, Axis(title), Axis(names=[label(row["model"]) for row in rows]))
-    return Plot("Ranking", caption + _of_all(result), [panel], max(110 + 24 * len(rows), 200))
+    return of_rows("Ranking", caption + _of_all(result), in_rows(names, marks, title))
 
 
 def pairs(result: Result, drawn: Drawn) -> Plot | None:
@@ -79,6 +57,8 @@ def pairs(result: Result, drawn: Drawn) -> Plot | None:
         return None
     models, table = result.table("ranking")["model"][:MOST_NAMED], result.table("pairs")
     place, names = {name: at for at, name in enumerate(models)}, list(map(label, models))
+    # Three hundred notes with two whole names each would outweigh the rest of a page.
+    short = distinct(names, 40)
     cells: dict[str, list[tuple[int, int, str]]] = {outcome: [] for outcome in _OUTCOMES}
     columns = (table[x] for x in ("model", "reference", "difference", "p_adjusted", "verdict"))
     for model, reference, gap, p_value, verdict in zip(*columns, strict=True):
@@ -86,7 +66,7 @@ def pairs(result: Result, drawn: Drawn) -> Plot | None:
             outcome = "decided" if verdict != "inconclusive" else verdict
             row, column = sorted((place[model], place[reference]))
             change = gap if row == place[model] else 0 - gap
-            note = f"{names[row]} minus {names[column]}: {value_text(change)}"
+            note = f"{short[row]}\nminus {short[column]}\n{value_text(change)}"
             cells["untested" if np.isnan(p_value) else outcome].append((column, row, note))
     marks = [
         Points(x, y, *_OUTCOMES[outcome], hover="%{text}<extra></extra>", notes=notes)
@@ -98,5 +78,6 @@ def pairs(result: Result, drawn: Drawn) -> Plot | None:
         f"Each row's model against each column's on {title_of(lead_of(result))}, corrected for the "
         "number of pairs."
     )
-    panel = Panel(marks, Axis(names=names), Axis(names=names))
-    return Plot("Pairs", caption + _of_all(result), [panel], max(200 + 22 * len(names), 320))
+    x, y = grid_axes(names, names, "", "")
+    width, height = grid_size(x, y)
+    return Plot("Pairs", caption + _of_all(result), [Panel(marks, x, y)], height, width=width)

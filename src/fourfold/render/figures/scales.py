@@ -1,14 +1,49 @@
 """Axes for quantities that span several orders of magnitude."""
 
+from collections.abc import Sequence
 from itertools import product
 from math import ceil, floor, log10
+from typing import Any
 
 import numpy as np
 
-from fourfold.render.figures.marks import Axis
+from fourfold.render.figures.marks import Axis, Panel
+from fourfold.render.notation import with_suffix
 
-_MOST_TICKS = 6
-_SUFFIXES = ("", "k", "M", "B", "T")
+_MOST_TICKS, _SQUEEZED = 6, 30
+
+
+def axis_over(title: str, values: Any, knee: float = 0.0, from_zero: bool = False) -> Axis:
+    """Give an axis for some values. With a knee, it is logarithmic beyond that."""
+    known = _finite(values)
+    if not knee:
+        return Axis(title, from_zero=from_zero, large=bool(np.abs(known).max(initial=0) >= 1e5))
+    places = np.arcsinh(np.r_[known, [0.0] * from_zero] / knee)
+    margin = 0.04 * np.ptp(places)
+    low, high = knee * np.sinh([places.min() - margin, places.max() + margin])
+    return Axis(title, limits=(float(low), float(high)), scale="asinh", knee=knee)
+
+
+def knee_for(estimates: Any, ends: Any = ()) -> float:
+    """Give a knee if the largest value would squeeze most estimates against 0, or else 0."""
+    sizes = np.sort(np.abs(_finite(estimates)))
+    if (sizes := sizes[sizes > 0]).size < 2:
+        return 0.0
+    largest = np.abs(_finite(ends)).max(initial=sizes[-1])
+    if largest >= 1e300 or largest <= _SQUEEZED * sizes[(sizes.size - 1) // 2]:
+        return 0.0
+    return 10.0 ** floor(log10(max(sizes[sizes.size // 10], largest * 1e-12, 1e-300)))
+
+
+def _finite(values: Any) -> Any:
+    values = np.array(values, np.float64).ravel()
+    return values[np.isfinite(values)]
+
+
+def scale_note(panels: Sequence[Panel]) -> str:
+    """Give the end of a caption, if an axis is not linear."""
+    bent = any(axis.scale == "asinh" for panel in panels for axis in (panel.x, panel.y))
+    return " Sizes vary so much that the scale is logarithmic, except near 0." * bent
 
 
 def asinh_ticks(axis: Axis) -> tuple[list[float], list[str]]:
@@ -44,15 +79,3 @@ def logit_ticks(low: float, high: float) -> tuple[list[float], list[str]]:
     ticks += [round(1 - 10.0**-x, x) for x in powers if x <= 12]
     ticks = [tick for tick in ticks if low <= tick <= high]
     return ticks, [f"{x:g}" if x <= 0.99999 else f"1−{1 - x:.0e}" for x in ticks]
-
-
-def with_suffix(value: float) -> str:
-    """Show a number in three digits, and a letter for its thousands.
-
-    >>> [with_suffix(x) for x in (12, 999_700, -1_234_567)]
-    ['12', '1M', '−1.23M']
-    """
-    value = float(f"{value:.3g}")
-    thousands = sum(abs(value) >= 1000**at for at in range(1, len(_SUFFIXES))) * (abs(value) < 1e15)
-    text = f"{value / 1000**thousands:.3g}{_SUFFIXES[thousands]}"
-    return "−" + text[1:] if value < 0 else text

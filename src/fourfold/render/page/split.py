@@ -6,27 +6,32 @@ from pathlib import Path
 from fourfold.errors import counted, figure
 from fourfold.models.trees.splits import Split
 from fourfold.render.blocks import whole_grid
-from fourfold.render.figures.chart import Chart
+from fourfold.render.figures.chart import as_chart
+from fourfold.render.figures.splits import rss
+from fourfold.render.labels import shortened
 from fourfold.render.page.document import Page
 from fourfold.render.page.origin import shortener
 from fourfold.render.page.report import with_charts
 from fourfold.result import Findings
 
 _MOST_FEATURES, _MOST_LEAVES = 6, 100
+_LONGEST_RULE = 60
 
 
 def split_page(result: Findings, best: Split | None, paths: Sequence[Path], command: str) -> Page:
     """Give the page. `best` is the first split, with its curves."""
     curves = {key: c for key, c in ((best and best.curve) or {}).items() if c.rss.size}
-    charts: dict[str, Chart] = {}
-    for key in sorted(curves, key=lambda key: curves[key].rss.min())[:_MOST_FEATURES]:
-        assert best
-        caption = f"At its best threshold, the RSS is {figure(curves[key].rss.min())}."
-        charts[f"rss-{len(charts)}"] = Chart(f"Split on {key}", caption, **best.chart(key))
+    features = sorted(curves, key=lambda key: curves[key].rss.min())
+    features = list(dict.fromkeys([best.feature, *features]))[:_MOST_FEATURES] if best else []
+    charts = {f"rss-{at}": as_chart(rss(best, key)) for at, key in enumerate(features)}
     leaves = result.tables["leaves"]
     size = len(leaves["rule"])
     before, after = (figure(result.metrics[name].value) for name in ("parent_rss", "rss"))
-    what = f"Splitting at {leaves['rule'][0]}" if size == 2 else f"A tree of {size:,} leaves"
+    what = f"A tree of {size:,} leaves"
+    if best and size == 2:
+        rule = leaves["rule"][0]
+        on = f"on {shortened(str(best.feature), _LONGEST_RULE)}"
+        what = f"Splitting {f'at {rule}' if len(rule) <= _LONGEST_RULE else on}"
     lowers = f"{what} lowers the RSS from {before} to {after}."
     files = ", ".join(shortener(paths)([str(path) for path in paths[:3]])) or "standard input"
     dropped = f" ({result.data['dropped']:,} dropped)" * bool(result.data["dropped"])
@@ -40,9 +45,9 @@ def split_page(result: Findings, best: Split | None, paths: Sequence[Path], comm
         warnings=[],
         details=[whole_grid(title, {name: x[:_MOST_LEAVES] for name, x in leaves.items()})],
         methods=[
-            "Every threshold of every feature is tried, and each side predicts its mean. The "
-            "figures are for the first split. The RSS is measured on the rows that chose the "
-            "splits, so it is optimistic."
+            "The best threshold or grouping of every feature is found, and each side predicts its "
+            "mean. The figures are for the first split. The RSS is measured on the rows that chose "
+            "the splits, so it is optimistic."
         ],
         command=command,
         from_files=bool(paths),
