@@ -41,6 +41,8 @@ VALUES = {
     "reference": "b",
     "margin": 0.1,
     "by": np.arange(ROWS) % 2,
+    "time": np.arange(ROWS) // 10,
+    "every": "1d",
     "find_errors": {"x": np.arange(ROWS)},
     "prevalence": 0.1,
     "cost_fp": 3,

@@ -1,8 +1,11 @@
 """The column of `time`, as one integer for each row that keeps its local time and its offset."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from itertools import repeat
+from operator import attrgetter, floordiv
 from typing import Any
 
 import numpy as np
@@ -101,13 +104,8 @@ def _of_instants(source: Column, missing: Array | None) -> tuple[Array, str]:
     # Clocks change on a quarter of an hour, so the zone is asked once for each.
     codes, quarters = factorize(ticks // (15 * MINUTE))
     starts = (as_datetime(x * 15 * MINUTE).replace(tzinfo=UTC) for x in quarters.tolist())
-    east = np.array([_minutes_east(x.astimezone(zone)) for x in starts])
-    shifts = (east * MINUTE << OFFSET_BITS) + east + _UTC_BITS
+    shifts = _shifts(_milliseconds((x.astimezone(zone).utcoffset() for x in starts), quarters.size))
     return (ticks << OFFSET_BITS) + look_up(shifts, codes), _name_of(zone)
-
-
-def _minutes_east(time: datetime) -> int:
-    return (time.utcoffset() or timedelta()) // timedelta(minutes=1)
 
 
 def _name_of(zone: tzinfo) -> str:
@@ -121,27 +119,35 @@ def _of_objects(source: Column, missing: Array | None) -> tuple[Array, str]:
     """Read Python's and pandas' dates and times, and text."""
     items, used = source.categories or [], np.zeros(len(source.categories or []), np.bool_)
     used[source.values if missing is None else source.values[~missing]] = True
-    items = [item if is_used else None for item, is_used in zip(items, used.tolist(), strict=True)]
-    times = list(map(_as_time, items))
-    if None in times:
-        times = _with_year_last(items, times, source)
-    if (unread := used & np.array([x is None for x in times])).any():
-        bad = unread[source.values] & (True if missing is None else ~missing)
-        source.refuse(bad, "unreadable time", _ISO)
-    zones = {x.tzinfo for x in times if x}
-    if None in zones and len(zones) > 1:
+    if not used.all():
+        # A category that no row has must not decide anything, so a used one stands in for it.
+        items = [items[at] for at in np.where(used, np.arange(used.size), used.argmax()).tolist()]
+    try:
+        times: list[Any] = list(map(datetime.fromisoformat, items))
+    except (TypeError, ValueError):
+        times = _with_year_last(items, list(map(_as_time, items)), source)
+    if not all(times):
+        unread = np.array([x is None for x in times])[source.values]
+        source.refuse(unread if missing is None else unread & ~missing, "unreadable time", _ISO)
+    names = {_name_of(zone) if zone else NO_ZONE for zone in set(map(attrgetter("tzinfo"), times))}
+    if NO_ZONE in names and len(names) > 1:
         raise InputError(f"{source.name} has times with a zone and without. Give all of them one.")
-    millisecond = timedelta(milliseconds=1)
-    stamps = [
-        (x.replace(tzinfo=None) - _EPOCH) // millisecond << OFFSET_BITS
-        | (_minutes_east(x) + _UTC_BITS if x.tzinfo else 0)
-        if x
-        else 0
-        for x in times
-    ]
-    names = {_name_of(zone) if zone else NO_ZONE for zone in zones}
     basis = names.pop() if len(names) == 1 else OWN_OFFSETS
-    return np.array(stamps, np.int64)[source.values], basis
+    epoch = _EPOCH if basis == NO_ZONE else _EPOCH.replace(tzinfo=UTC)
+    stamps = _milliseconds((time - epoch for time in times), len(times)) << OFFSET_BITS
+    if basis != NO_ZONE:
+        stamps += _shifts(_milliseconds(map(datetime.utcoffset, times), len(times)))
+    return stamps[source.values], basis
+
+
+def _milliseconds(durations: Iterable[Any], size: int) -> Array:
+    return np.fromiter(map(floordiv, durations, repeat(timedelta(milliseconds=1))), np.int64, size)
+
+
+def _shifts(offsets: Array) -> Array:
+    """Give what turns stamps of UTC without a zone into those of local time."""
+    minutes = offsets // MINUTE
+    return (minutes * MINUTE << OFFSET_BITS) + minutes + _UTC_BITS
 
 
 def _as_time(item: Any) -> datetime | None:

@@ -16,10 +16,12 @@ class Uses(NamedTuple):
     numbers: tuple[Any, ...] = ()
     ids: tuple[Any, ...] = ()
     slices: tuple[Any, ...] = ()
+    times: tuple[Any, ...] = ()
 
     def kind_of(self, name: Any) -> str:
         """Give the `Typing` kind of a column. One with several uses is typed for the first."""
         if name in self.labels:
             return "classes" if self.are_classes else "labels"
-        kinds = {"numbers": self.numbers, "ids": self.ids, "slices": self.slices}
+        kinds = {"stored": self.times, "numbers": self.numbers, "ids": self.ids}
+        kinds["slices"] = self.slices
         return next((kind for kind, names in kinds.items() if name in names), "any")

@@ -121,12 +121,12 @@ class Arguments:
         compared = tuple(name for (name,) in labels)
         ids, slices, _ = (tuple(used.pop(x, ())) for x in ("cluster", "by", "find_errors"))
         ids += (*used.pop("model", ()), *used.pop("id", ()))
-        used.pop("time", None)
+        times = tuple(used.pop("time", ()))
         numbers = tuple(name for some in used.values() for name in some if name not in compared)
         named = [*(settings.labels or ()), settings.pos_label]
         spelled = tuple(str(label) for label in named if label is not None)
         are_classes = bool(spelled) or settings.task == "multiclass"
-        return Uses(names, compared, are_classes, spelled, numbers, ids, slices)
+        return Uses(names, compared, are_classes, spelled, numbers, ids, slices, times)
 
     def read(self, frame: Frame | None, settings: Settings) -> Columns:
         """Read every column."""
