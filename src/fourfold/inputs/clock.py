@@ -197,9 +197,9 @@ class Clock(NamedTuple):
         """Give the stamp of each time's cell, or of the start of another `length`."""
         length = length or self.cell
         starts = local_time(stamps) // length * length << OFFSET_BITS
-        return starts | stamps & ((1 << OFFSET_BITS) - 1) if self._keeps_offset(length) else starts
+        return starts | stamps & ((1 << OFFSET_BITS) - 1) if self.keeps_offset(length) else starts
 
-    def _keeps_offset(self, length: int) -> bool:
+    def keeps_offset(self, length: int) -> bool:
         """The hour that comes twice when clocks go back is two periods, but its day is one."""
         return length <= HOUR and self.basis not in (NUMBERS, NO_ZONE)
 
@@ -215,7 +215,7 @@ class Clock(NamedTuple):
     def positions(self, period: Period, cells: Array) -> Array:
         """Number the cells' periods, so that neighbours differ by 1."""
         local = local_time(cells)
-        if period.months or not self._keeps_offset(period.length):
+        if period.months or not self.keeps_offset(period.length):
             return period.number(local)
         return period.number(period.start(period.number(local)) - utc_offset(cells))
 
@@ -223,7 +223,7 @@ class Clock(NamedTuple):
         """Give the first position, and when each period starts up to the last, empty or not."""
         filled, index = np.unique(self.positions(period, cells), return_index=True)
         every = np.arange(filled[0], filled[-1] + 1)
-        if period.months or not self._keeps_offset(period.length):
+        if period.months or not self.keeps_offset(period.length):
             local = period.start(every).tolist()
             return int(filled[0]), [self.shown(x, period.length) for x in local]
         # An empty period goes on from the last one that has rows, and has its offset.

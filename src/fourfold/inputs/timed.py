@@ -17,13 +17,12 @@ from fourfold.inputs.reduced import ReducedColumn, top_columns
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.slices import dense_codes, read_slices, with_bins
 from fourfold.inputs.tags import has_tags
-from fourfold.inputs.times import Times, local_time
+from fourfold.inputs.times import OFFSET_BITS, Times, local_time
 from fourfold.inputs.traffic import MOST_LABELS, Tally, Traffic, least_shift
 from fourfold.kernels.coding import factorize
+from fourfold.kernels.levels import fill_levels
 from fourfold.kernels.sums import total_by_code
-from fourfold.kernels.threads import blocks, in_parallel
-
-_NEAR, _FAR = 2.0**-30, 2.0**60
+from fourfold.kernels.threads import in_parallel, spans
 
 
 @dataclass(slots=True)
@@ -65,13 +64,25 @@ def in_cells(
     assert isinstance(times, Times)
     first, last = (int(local_time(x)) for x in (times.values.min(), times.values.max()))
     clock = Clock(settings.every, times.basis, first, last).checked(times.name)
-    codes, cells = factorize(clock.rounded(times.values))
+    codes, cells = _cells(times.values, clock)
     frequency = non_negative(given.frequency) if given.frequency else None
     by, notes = with_bins(by, frequency)
     given = replace(given, by=[replace(times, values=codes, categories=cells.tolist()), *by])
     labelled = complete_rows(given.values or [given.truth], "drop")
     traffic = _traffic(given, clock, settings, frequency, labelled)
     return given if labelled is None else given.take(labelled), traffic, notes
+
+
+def _cells(stamps: Array, clock: Clock) -> tuple[Array, Array]:
+    """Give each row's code, and the stamp of each code's cell."""
+    if clock.keeps_offset(clock.cell):
+        return factorize(clock.rounded(stamps))
+    # Consecutive numbers are coded faster than stamps are.
+    length = clock.cell << OFFSET_BITS
+    codes, numbers = factorize(
+        stamps // length, (clock.first // clock.cell, clock.last // clock.cell)
+    )
+    return codes, numbers * length
 
 
 def _traffic(
@@ -141,24 +152,8 @@ def _within_unit(score: Array) -> bool:
 
 
 def _levels(group: Array, score: Array, weight: Array | None) -> Tally:
-    low, high = _level(np.array(extremes(score))).tolist()
-    shift, codes = least_shift(low, high), np.empty(score.size, np.int16)
-
-    def fill(part: slice) -> None:
-        codes[part] = (_level(score[part]) >> shift) - (low >> shift)
-
-    in_parallel(fill, blocks(score.size, 1 << 14))
+    fill_levels(np.array(extremes(score)), 0, 0, ends := np.empty(2, np.int64))
+    low, high = ends.tolist()
+    shift, codes = least_shift(low, high), np.empty(score.size, np.int32)
+    in_parallel(lambda x: fill_levels(score[x], shift, low >> shift, codes[x]), spans(score.size))
     return Tally.of(group, codes, weight, np.arange(low >> shift, (high >> shift) + 1), shift)
-
-
-def _level(score: Array) -> Array:
-    """Give integers that rise with the score, fastest near 0 and 1, much as its logit does.
-
-    So even bins of them suit probabilities however skewed, logits, and quantities of any size.
-    """
-    score, total = np.clip(score, -_FAR, _FAR, dtype=np.float64), 0
-    for gap in (score, score - 1):
-        # The bits of a positive float rise as its logarithm does.
-        size = (np.abs(gap) + _NEAR).view(np.int64) - np.float64(_NEAR).view(np.int64)
-        total = total + np.where(gap < 0, -size, size)
-    return np.asarray(total)

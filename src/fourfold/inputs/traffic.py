@@ -13,7 +13,7 @@ import numpy as np
 from fourfold.inputs.clock import Clock
 from fourfold.inputs.containers import Array
 from fourfold.inputs.keys import united
-from fourfold.kernels.coding import factorize
+from fourfold.kernels.coding import factorize, index_type
 from fourfold.kernels.sums import total_by_code
 
 MOST_LEVELS, MOST_LABELS = 1024, 4096
@@ -35,7 +35,8 @@ class Tally(NamedTuple):
         cls, group: Array, code: Array, weight: Array | None, values: Array, shift: int = 0
     ) -> "Tally":
         """Add up rows, or the entries of other tallies."""
-        pairs, size = group.astype(np.int64) * values.size + code, int(group.max()) + 1
+        size = int(group.max()) + 1
+        pairs = code if size == 1 else group * index_type(size * values.size)(values.size) + code
         if size * values.size > 4 * pairs.size:
             pairs, filled = factorize(pairs)
             totals = total_by_code(pairs, weight, filled.size)

@@ -150,20 +150,28 @@ def sum_powers(weight: Array, out: Array) -> None:
     out[0], out[1], out[2] = first, second, fourth
 
 
+_LANES = 8
+
+
 def total_by_code(codes: Array, values: Array | None, size: int) -> Array:
     """Add up values, or count rows, by codes below `size`."""
-    totals = np.zeros(size)
-    _total_by_code(codes, None if values is None else np.asarray(values, np.float64), totals)
-    return totals
+    if values is not None and values.dtype.kind != "b":
+        values = np.asarray(values, np.float64)
+    # Rows in a run of one code would each wait for the last, so they take turns in a few tables.
+    lanes = _LANES if size * _LANES**3 <= codes.size and size <= _CACHED // _LANES else 1
+    totals = np.zeros(size * lanes)
+    _total_by_code(codes, values, totals, lanes)
+    return totals if lanes == 1 else totals.reshape(size, lanes).sum(axis=1)
 
 
 @kernel
-def _total_by_code(codes: Array, values: Array | None, totals: Array) -> None:
+def _total_by_code(codes: Array, values: Array | None, totals: Array, lanes: int) -> None:
     announced = codes.size - _AHEAD if totals.size > _CACHED else 0
     for i in range(codes.size):
         if i < announced:
             prefetch(totals, codes[np.uint64(i + _AHEAD)])
-        totals[np.uint64(codes[i])] += 1.0 if values is None else values[i]
+        place = np.uint64(np.int64(codes[i]) * lanes + (i & (lanes - 1)))
+        totals[place] += 1.0 if values is None else np.float64(values[i])
 
 
 @kernel

@@ -44,6 +44,8 @@ class RangeSweep:
 
     def weights(self, rows: Rows) -> Array:
         """Give what a range adds to `totals`."""
+        if self.factor is None and not self.owner.any():
+            return class_weights(rows.unsliced(), 1)[:, :2]
         return self._owned(class_weights(rows, len(self.stored))[:, :2])
 
     def _owned(self, stored: Array, power: int = 1) -> Array:

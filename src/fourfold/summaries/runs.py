@@ -78,6 +78,9 @@ class SortedRuns:
     @classmethod
     def build(cls, rows: Rows) -> "SortedRuns":
         """Sort binary rows, and store repeated scores once where that is smaller."""
+        if rows.group is not None and not rows.group.any():
+            (run,) = cls.build(rows.unsliced()).runs
+            return cls((run.but(group=np.zeros(len(run), np.uint8)),))
         rows = _sorted(rows.but(prediction=None))
         # Half as many rows make up for the room of their counts, and for the work.
         return cls((_without_repeats(rows, len(rows) // 2),))

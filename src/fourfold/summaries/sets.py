@@ -135,7 +135,13 @@ class SummarySet:
             return cls(built, rows.groups, unit, rows.sampled, None, clusters)
 
         whole = of_groups(rows.unsliced(), needs.overall, needs.by_cluster)
-        if rows.group is not None:
+        joint_too = fits_joint(rows.columns, True) == fits_joint(rows.columns, False)
+        if rows.group is not None and rows.groups == 1 and joint_too and not whole.clusters:
+            others = Builder(rows.unsliced(), needs.detail).build(
+                set(needs.by_slice) - {*needs.overall}
+            )
+            whole.slices = whole.but({x: others.get(x) or whole[x] for x in needs.by_slice})
+        elif rows.group is not None:
             whole.slices = of_groups(rows, needs.by_slice, _among(needs.by_cluster, needs.by_slice))
         return whole
 
