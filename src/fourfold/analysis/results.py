@@ -180,10 +180,12 @@ def _add_class_tables(
     has_counts = plan.counts in summaries
     if has_counts:
         tables["confusion"] = partial(classes.confusion_table, plan, detached)
-    if has_counts or any(measure.need.layout == "columns" for measure in plan.measures):
+    by_column = any(measure.need.layout == "columns" for measure in plan.measures)
+    if has_counts or by_column:
         make = partial(classes.classes_table, plan)
         # The variance of a class's AUC over clusters takes the rows, which the caller may change.
-        tables["classes"] = make(summaries) if summaries.clusters else partial(make, detached)
+        at_once = summaries.clusters and by_column
+        tables["classes"] = make(summaries) if at_once else partial(make, detached)
     if has_counts and task.kind == "multiclass":
         tables["confusions"] = partial(classes.confusions_table, plan, detached)
     if task.scores:

@@ -12,6 +12,7 @@ from fourfold.summaries.best_points import is_searched
 from fourfold.summaries.operating import OperatingPoints
 from fourfold.summaries.rank_sums import sum_steps
 from fourfold.summaries.ranking import Ranking
+from fourfold.summaries.rare_ranking import AnyRanking, ranking_for
 from fourfold.summaries.stacked import Pooled, Stacked, balanced
 
 # With fewer rows than this, threads cost more than a column does.
@@ -53,7 +54,7 @@ class Builder:
             # Each label is read many times, which is slow along a column of a matrix.
             rows = rows.but(truth=by_column(rows.truth), prediction=by_column(rows.prediction))
         self.rows, self.detail = rows, detail
-        self.ranking = ranking
+        self.ranking: AnyRanking | None = ranking
         """The sorted scores of binary rows, once a summary has needed them."""
         self._for_resamples: dict[tuple[str, int], Ranking] = {}
 
@@ -106,18 +107,22 @@ class Builder:
         detail = wanted or Detail.VALUES
         if needs[0].kind is not Ranking:
             return [need.kind.build(rows, need.term, detail) for need in needs]
-        ranking, found = self._ranking(rows, wanted, place), dict[Term, Any]()
+        every = [need.term for need in needs if need.term]
+        ranking, found = self._ranking(rows, every, wanted, place), dict[Term, Any]()
         for searched, build in ((False, sum_steps), (True, OperatingPoints.of_ranking)):
-            if terms := [x.term for x in needs if x.term and is_searched(x.term) == searched]:
+            if terms := [term for term in every if is_searched(term) == searched]:
                 found |= dict(zip(terms, build(ranking, terms, detail), strict=True))
-        return [found[need.term] for need in needs if need.term]
+        return [found[term] for term in every]
 
-    def _ranking(self, rows: Rows, detail: Detail | None, place: tuple[str, int]) -> Ranking:
+    def _ranking(
+        self, rows: Rows, terms: list[Term], detail: Detail | None, place: tuple[str, int]
+    ) -> Any:
         if detail is None:
             if place not in self._for_resamples:
                 self._for_resamples[place] = Ranking.build(rows, numbered=True)
             return self._for_resamples[place].weighted_as(rows)
         if place[0] != "whole":
-            return Ranking.build(rows, detail == Detail.INFLUENCE)
-        self.ranking = self.ranking or Ranking.build(rows, detail == Detail.INFLUENCE)
+            return ranking_for(terms, rows, detail)
+        if not isinstance(self.ranking, Ranking):
+            self.ranking = ranking_for(terms, rows, detail)
         return self.ranking

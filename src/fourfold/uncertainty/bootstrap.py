@@ -19,6 +19,7 @@ from fourfold.summaries.confusion import Confusion
 from fourfold.summaries.outcomes import Outcomes
 from fourfold.summaries.rank_sums import Ranked, joining
 from fourfold.summaries.ranking import Ranking, Steps
+from fourfold.summaries.rare_ranking import AnyRanking
 from fourfold.summaries.sets import SummarySet
 from fourfold.uncertainty.bounds import critical_values, tails
 from fourfold.uncertainty.intervals import Interval
@@ -136,7 +137,7 @@ def _poisson_tables() -> tuple[Array, Array]:
     return limits, (first + 128 * (first != last)).astype(np.uint8)
 
 
-def _of_ranks(measures: Sequence[Measure], ranking: Ranking) -> Draw:
+def _of_ranks(measures: Sequence[Measure], ranking: AnyRanking) -> Draw:
     """Give each run of equal labels a Poisson count, as giving each of its rows one would."""
     table = ranking.walk(ranking.whole(), ranking.masses())[0]
     if all(measure.metric.interval == "delong" for measure in measures):

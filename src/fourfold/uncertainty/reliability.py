@@ -40,21 +40,26 @@ class Dependence(NamedTuple):
     def effect(self, low: float, high: float) -> float:
         """Give the design effect, at least 1, of the equal bins that cover a range."""
         cells, count = self.cells, self.cells.classes
-        inside = (cells.predicted + 1 > low * count + 1e-9) & (
-            cells.predicted < high * count - 1e-9
-        )
+        bins = np.arange(count)
+        covered = (bins + 1 > low * count + 1e-9) & (bins < high * count - 1e-9)
+        inside = slice(None) if covered.all() else np.flatnonzero(covered[cells.predicted])
         place, group, true, weight, square = (
             x[inside]
             for x in (cells.predicted, cells.group, cells.true, cells.weight, cells.square)
         )
-        miss = true - quotient(*(np.bincount(place, x) for x in (weight * true, weight)))[place]
-        size, total = (np.bincount(group, x) for x in (weight, weight * miss))
-        others, within = 1 - size / size.sum(), square @ miss**2
+        kind = 2 * place + true
+        mass, squares = (np.bincount(kind, x, 2 * count).reshape(-1, 2) for x in (weight, square))
+        miss = [0, 1] - quotient(mass[:, 1:], mass.sum(axis=1, keepdims=True))
+        by_outcome = np.bincount(cells.groups * true + group, weight, 2 * cells.groups)
+        by_outcome = by_outcome.reshape(2, -1)
+        size = by_outcome.sum(axis=0)
+        total = np.bincount(group, weight * miss.take(kind), cells.groups)
+        others, within = 1 - size / size.sum(), (squares * miss**2).sum()
         alike = float(quotient(size @ size, square.sum()))
         if not (within > 0 and others.min() > 1e-9):
             return max(alike, 1)
         # Where few clusters show the rarer outcome, one whose rows all have it may be unseen.
-        shown = min(np.count_nonzero(np.bincount(group, true == side)) for side in (0, 1))
+        shown = np.count_nonzero(by_outcome, axis=1).min()
         seen = float((total**2 / others).sum() / within)
         return max(seen + max(alike - seen, 0) / (1 + shown) ** 2, 1)
 
