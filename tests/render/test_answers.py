@@ -9,6 +9,8 @@ from sklearn import metrics as sk
 
 import fourfold as ff
 from fourfold.cli import main
+from fourfold.render.figures.axes import draw_on
+from fourfold.render.figures.splits import rss
 
 
 def drawn(tab, name):
@@ -157,3 +159,17 @@ def test_a_split_on_categories_plots_their_weighted_means():
     assert (left.x, right.x) == (approx((49 / 4, 14)), approx((53, 60)))
     many = ff.best_split({"id": [f"k{x}" for x in range(99)]}, [0] * 98 + [9], curve=True)
     assert [len(side.x) for side in many.plot().data] == [19, 1]
+
+
+@pytest.mark.parametrize(
+    ("column", "tick"),
+    [
+        (np.arange("2026-01-01", "2026-01-09", 2, "M8[D]"), "2026-01-04"),
+        ([1.0, 2.0, None, None], "missing apart"),
+    ],
+)
+def test_a_split_at_a_date_or_on_being_missing_marks_its_best(column, tick):
+    split = ff.best_split({"x": column}, [1, 2, 8, 9], curve=True)
+    draw_on(rss(split, "x"), ax := Figure().subplots())
+    ((place, lowest),) = ax.lines[1].get_xydata()
+    assert lowest == approx(1) and ax.get_xticklabels()[int(place)].get_text().startswith(tick)

@@ -86,7 +86,7 @@ def grid_size(x: Axis, y: Axis, numbers: Text | None = None) -> tuple[int, int]:
     column = min(thick - 1, long + 4)
     if numbers:
         longest = max(len(text) - text.count(",") / 2 for text in numbers.texts)
-        column = max(column, round(0.64 * numbers.size * longest) + 4)
+        column = max(column, round(0.64 * numbers.size * longest) + 8)
     across = column * (columns if columns <= MOST_NAMED else 12)
     down = max(int(np.clip(34 * rows, 200, 420)), (high + 2) * min(rows, MOST_NAMED))
     return left + across + 20 + 20 * bool(y.title), down + long + 90

@@ -1,5 +1,6 @@
 """The figures of a split."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from fourfold.models.trees.splits import Split
 from fourfold.render.blocks import cell
 from fourfold.render.figures.marks import (
     LONGEST_IN_LEGEND,
+    MOST_NAMED,
     Axis,
     Guide,
     Line,
@@ -30,17 +32,33 @@ def rss(best: Split | None, feature: Any) -> Plot:
         raise InputError("No split lowers the RSS, so there is no figure to draw.")
     if best.means and feature == best.feature:
         return _means(best)
-    curve, lowest, whole = ((x["x"], x["y"], x["name"]) for x in best.chart(feature)["data"])
-    marks = [Line(*curve, hover="x+y"), Points(*lowest, hover="x+y"), Guide(*whole)]
-    name, least = label(feature), cell(np.float64(lowest[1][0]))
+    curve, lowest, whole = best.chart(feature)["data"]
+    name, least = label(feature), cell(np.float64(lowest["y"][0]))
+    across, width = Axis(shortened(name, LONGEST_IN_LEGEND)), 0
+    x, at = curve["x"], lowest["x"]
+    if not isinstance(at[0], float):
+        # Dates, huge integers and a split on being missing have no place among floats.
+        names = ["missing apart" if one is None else str(one) for one in x]
+        x, at = list(range(len(x))), [x.index(at[0])]
+        across = replace(across, names=names, lines=1)
+        width = 80 + 16 * len(names) * (len(names) <= MOST_NAMED)
+    known = [one for one in x if one is not None]
+    ends = [known[0], known[-1]]
+    marks: list[Mark] = [
+        Line(x, curve["y"], "RSS", hover="x+y"),
+        Points(at, lowest["y"], lowest["name"], hover="x+y"),
+        Guide(ends, [best.parent_rss] * 2, whole["name"]),
+    ]
     if feature == best.feature:
-        title, caption = f"Split on {name}", f"The best split of all lowers the RSS to {least}."
+        title = f"Split on {name}"
+        caption = f"The best single split, at {best.left.rule}, lowers the RSS to {least}."
     else:
-        marks.append(Guide(whole[0], [best.rss] * 2, "Chosen split", "dash"))
+        marks.append(Guide(ends, [best.rss] * 2, "Chosen split", "dash"))
         title = f"Not chosen: {name}"
         caption = f"At best its RSS is {least}, against {cell(best.rss)} for the chosen split."
-    across = Axis(shortened(name, LONGEST_IN_LEGEND))
-    return Plot(title, caption, [Panel(marks, across, axis_over("RSS", best.parent_rss))])
+    return Plot(
+        title, caption, [Panel(marks, across, axis_over("RSS", best.parent_rss))], width=width
+    )
 
 
 def _means(best: Split) -> Plot:
@@ -55,7 +73,7 @@ def _means(best: Split) -> Plot:
         names += [x.name for x in own]
     size = len(best.means or ())
     caption = (
-        f"The best split of all lowers the RSS to {cell(best.rss)}. Each side predicts its own "
+        f"The best single split lowers the RSS to {cell(best.rss)}. Each side predicts its own "
         "mean, which a line marks."
     ) + f" Shown: the largest {len(names)} of {size:,} categories." * (len(names) < size)
     panel = in_rows(names, marks, "Mean in the category")

@@ -36,6 +36,8 @@ def split_page(result: Findings, best: Split | None, paths: Sequence[Path], comm
     files = ", ".join(shortener(paths)([str(path) for path in paths[:3]])) or "standard input"
     dropped = f" ({result.data['dropped']:,} dropped)" * bool(result.data["dropped"])
     title = "Leaves" + f" (the first {_MOST_LEAVES} of {size:,})" * (size > _MOST_LEAVES)
+    weighted = leaves["weight"] != leaves["rows"]
+    shown = {name: x[:_MOST_LEAVES] for name, x in leaves.items() if weighted or name != "weight"}
     return with_charts(
         "split.html",
         charts,
@@ -43,7 +45,7 @@ def split_page(result: Findings, best: Split | None, paths: Sequence[Path], comm
         finding=lowers if size > 1 else "No split lowers the RSS.",
         measured=f"Regression on {counted(result.data['rows'], 'row')} of {files}{dropped}.",
         warnings=[],
-        details=[whole_grid(title, {name: x[:_MOST_LEAVES] for name, x in leaves.items()})],
+        details=[whole_grid(title, shown)],
         methods=[
             "The best threshold or grouping of every feature is found, and each side predicts its "
             "mean. The figures are for the first split. The RSS is measured on the rows that chose "
