@@ -140,7 +140,8 @@ PRICES = [10, 50, 12, 14, 54, 16, 60, 15]
 
 
 def test_a_split_won_by_a_category_draws_it_first(visit, tmp_path):
-    pl.DataFrame(TOWNS | {"price": PRICES}).write_csv(path := tmp_path / "rows.csv")
+    table = pl.DataFrame(TOWNS | {"price": PRICES})
+    pl.concat([table] * 3).write_csv(path := tmp_path / "rows.csv")
     page, picture = tmp_path / "page.html", tmp_path / "town.svg"
     flags = ["--true", "price", "--html", page, "--figure", "town", picture]
     with pytest.raises(SystemExit):
@@ -151,6 +152,11 @@ def test_a_split_won_by_a_category_draws_it_first(visit, tmp_path):
     assert "Not chosen: area" in loser["words"]
     assert "Best" not in [trace["name"] for trace in loser["data"]]
     assert "Split on town" in picture.read_text("utf-8")
+
+
+def test_a_split_s_figure_gives_no_mean_of_a_tiny_category():
+    plot = rss(ff.best_split(TOWNS, PRICES, curve=True), "town")
+    assert plot.panels[0].y.names == ["a", "(all on the right)"]
 
 
 def test_a_split_on_categories_plots_their_weighted_means():

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.errors import InputError, counted
+from fourfold.models.trees.curves import Category
 from fourfold.models.trees.splits import Split
 from fourfold.render.blocks import cell
 from fourfold.render.figures.marks import (
@@ -24,6 +25,8 @@ from fourfold.render.figures.marks import (
 from fourfold.render.figures.rows import in_rows, of_rows
 from fourfold.render.figures.scales import axis_over
 from fourfold.render.labels import shortened
+
+_FEWEST_ROWS = 3
 
 
 def rss(best: Split | None, feature: Any) -> Plot:
@@ -64,17 +67,21 @@ def rss(best: Split | None, feature: Any) -> Plot:
 def _means(best: Split) -> Plot:
     marks: list[Mark] = []
     names: list[str] = []
-    for place, (side, leaf, own) in enumerate(best.sides()):
+    size, shown = len(best.means or ()), 0
+    for place, (side, leaf, largest) in enumerate(best.sides()):
+        # A page must not give away a row's value, as the mean of a tiny category would.
+        own = [one for one in largest if one.rows >= _FEWEST_ROWS]
+        shown += len(own)
+        own = own or [Category(f"(all on the {side.lower()})", leaf.value, leaf.rows)]
         notes = [f"{label(x.name)}\n{cell(x.mean)} in {counted(x.rows, 'row')}" for x in own]
         means, rows = [x.mean for x in own], np.arange(len(own)) + len(names)
         hover = "%{text}<extra></extra>"
         marks += [Points(means, rows, side, place=place, hover=hover, notes=notes)]
         marks += [Upright(leaf.value, "A side's mean")]
         names += [x.name for x in own]
-    size = len(best.means or ())
     caption = (
         f"The best single split lowers the RSS to {cell(best.rss)}. Each side predicts its own "
         "mean, which a line marks."
-    ) + f" Shown: the largest {len(names)} of {size:,} categories." * (len(names) < size)
+    ) + f" Shown: the largest {shown} of {size:,} categories." * (shown < size)
     panel = in_rows(names, marks, "Mean in the category")
     return of_rows(f"Split on {label(best.feature)}", caption, panel)
