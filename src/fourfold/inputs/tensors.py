@@ -47,7 +47,9 @@ class Flat(NamedTuple):
         """Make the chunk that was read from these rows tell what the caller passed."""
         profile = chunk.profile
         assert profile
-        if self.classes and profile.family == "classes":
+        # Scores are reduced only if every entry's class has a column.
+        checked = profile.scores and profile.scores.classes
+        if self.classes and profile.family == "classes" and not checked:
             refuse_unscored(profile, self.classes)
         passed = {"y_pred": Shape("y_score", len(self.classes))} if self.reduced else {}
         if not self.clustered:
