@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import fourfold as ff
-from fourfold.inputs import containers, devices
+from fourfold.inputs import containers, device_masks, devices
 from fourfold.planning import arrival
 from tests.requirements import needed
 
@@ -29,6 +29,7 @@ def torch():
 
 @pytest.fixture
 def placed(torch, monkeypatch):
+    monkeypatch.setattr(device_masks, "WORTH_COUNTING", 0)
     if torch.cuda.is_available():
         return lambda tensor: tensor.cuda()
     xp = needed("array_api_compat").array_namespace(torch.empty(0))
@@ -108,9 +109,33 @@ def test_a_large_image_or_sequence_is_cut_up(torch, placed, monkeypatch, layout,
     y, scores, settings = drawn(torch, layout)
     monkeypatch.setattr(devices, "AT_ONCE", most)
     _, classes, axis, _ = LAYOUTS[layout]
-    assert max(x.numel() for _, x in devices._blocks(scores, axis)) <= max(most, classes)
+    assert max(x.numel() for _, x in devices.blocks_of(scores, axis)) <= max(most, classes)
     report = ff.evaluate(placed(y), y_score=placed(scores), metrics=metrics, **settings)
     assert_as_on_the_host([report], y, scores, metrics=metrics, **settings)
+
+
+@pytest.mark.parametrize("keyword", ["cluster", "by", "sample_weight", "by entry"])
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "int64"])
+def test_masks_that_are_counted_keep_their_images(torch, placed, monkeypatch, keyword, dtype):
+    y, scores, settings = drawn(torch, "masks")
+    y, settings["metrics"] = y.to(getattr(torch, dtype)), COUNTS
+    y[2] = 255
+    if keyword == "by entry":
+        settings["sample_weight"] = np.random.default_rng(0).random(y.shape)
+    else:
+        settings |= {keyword: [1, 2, 3, 3, 2, 1], "metrics": [*COUNTS, "dice_per_image"]}
+        monkeypatch.setattr(arrival, "top_on_device", lambda *_: pytest.fail("It was copied."))
+    for truth in (y,) if keyword == "by entry" else (y, y[:, None]):
+        report = ff.evaluate(placed(truth), y_score=placed(scores), **settings)
+        assert_as_on_the_host([report], y, scores, **settings)
+
+
+@pytest.mark.parametrize("stray", [40, -1, 2**31 - 1, -(2**40)])
+def test_counted_masks_refuse_a_label_without_scores(torch, placed, stray):
+    y, scores, settings = drawn(torch, "masks")
+    y[3, 4, 5], scores[3, :, 4, 5] = stray, 0
+    with pytest.raises(ff.InputError, match=f"holds {stray}, but the scores"):
+        ff.evaluate(placed(y), y_score=placed(scores), metrics=COUNTS, **settings)
 
 
 def test_infinite_logits_share_the_probability(torch, placed):

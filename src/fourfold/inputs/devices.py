@@ -31,28 +31,18 @@ def device_namespace(scores: Any) -> Any:
     return xp if usable else None
 
 
-def top_on_device(xp: Any, scores: Any, axis: int) -> Array:
-    """Do what `top_class` does, but keep the shape of the entries."""
-    classes, kind = scores.shape[axis], "uint8" if scores.shape[axis] < 256 else "int32"
-    out = np.empty(scores.shape[:axis] + scores.shape[axis + 1 :], kind)
-    for part, block in _blocks(scores, axis):
-        top = xp.where(xp.max(block, axis=axis) > -np.inf, xp.argmax(block, axis=axis), classes)
-        out[part] = unpack(xp.astype(top, getattr(xp, kind))).values
-    return out
-
-
 def reduce_on_device(
     xp: Any, scores: Any, column: Array, fields: Fields, logits: bool, axis: int = 1
 ) -> Array:
     """Do what `reduce_tensor` does."""
     precision = np.dtype(np.float64 if xp.finfo(scores.dtype).bits > 32 else np.float32)
     out = np.empty(column.shape, layout(fields, precision, logits))
-    for part, block in _blocks(scores, axis):
+    for part, block in blocks_of(scores, axis):
         store(_Block(xp, block, axis).row_sums(column[part], fields, logits), logits, out[part])
     return out
 
 
-def _blocks(scores: Any, axis: int) -> Iterator[tuple[Part, Any]]:
+def blocks_of(scores: Any, axis: int) -> Iterator[tuple[Part, Any]]:
     """Give some entries at a time, with their scores. Even one sequence may have too many."""
     scores = scores.detach() if library_of(scores) == "torch" else scores
     sizes = list(scores.shape)

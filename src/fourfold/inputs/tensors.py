@@ -17,6 +17,7 @@ from fourfold.inputs.chunk import Chunk
 from fourfold.inputs.class_scores import ClassScores
 from fourfold.inputs.columns import Column, missing_rows, non_negative, numbers
 from fourfold.inputs.containers import Array
+from fourfold.inputs.device_masks import CountedColumn
 from fourfold.inputs.given import Columns
 from fourfold.inputs.ignoring import refuse_unscored
 from fourfold.inputs.keys import nameless
@@ -77,19 +78,8 @@ def flattened(given: Columns, layout: Layout, settings: Settings) -> Flat:
     classes = (settings.labels or tuple(range(width))) if width > 2 else ()
     bare = layout.axes[0] is None and not given.predictions
     reduced = len(classes) == width and bare and only_the_top(settings)
-    sides = [
-        _highest(source, axis, shape, classes)
-        if reduced and at and axis is not None
-        else _by_entry(source, axis, shape)
-        for at, (source, axis) in enumerate(
-            zip((given.truth, *given.predictions, *given.scores), layout.axes, strict=True)
-        )
-    ]
-    labelled = len(sides) if reduced else 1 + len(given.predictions)
-    if len(sides) == labelled and _can_count(given) and (cells := _counted(sides, shape[0])):
-        sides, image, frequency = cells
-    else:
-        image, frequency = np.arange(shape[0], dtype=np.int32).repeat(prod(shape[1:])), None
+    labelled = 1 + len(given.scores if reduced else given.predictions)
+    sides, image, frequency = _rows(given, layout, classes if reduced else ())
 
     def spread(source: Column) -> Column:
         return source.take(image) if source.values.ndim == 1 else _by_entry(source, None, shape)
@@ -110,6 +100,36 @@ def flattened(given: Columns, layout: Layout, settings: Settings) -> Flat:
     )
     class_axis, entry_axes = next(iter(score_axes), None), sum(x > 1 for x in shape[1:])
     return Flat(flat, class_axis, classes, len(given.scores) * reduced, bool(named), entry_axes)
+
+
+def _rows(
+    given: Columns, layout: Layout, classes: tuple[Any, ...]
+) -> tuple[list[Column], Array, Column | None]:
+    """Give the truth and the outputs as rows, with their images and any frequencies.
+
+    With `classes`, scores are replaced by the highest of those.
+    """
+    shape, sources = layout.shape, [given.truth, *given.predictions, *given.scores]
+    if isinstance(last := sources[-1], CountedColumn):
+        if _can_count(given):
+            image, label, top, count = last.cells
+            sides = [Column(label, given.truth.name), Column(top, last.name, list(classes))]
+            return sides, image.astype(np.int32), _frequency(count)
+        label, top = last.by_entry()
+        sources = [replace(given.truth, values=label), replace(last, values=top)]
+    sides = [
+        _highest(source, axis, shape, classes)
+        if classes and at and axis is not None
+        else _by_entry(source, axis, shape)
+        for at, (source, axis) in enumerate(zip(sources, layout.axes, strict=True))
+    ]
+    if (classes or not given.scores) and _can_count(given) and (cells := _counted(sides, shape[0])):
+        return cells
+    return sides, np.arange(shape[0], dtype=np.int32).repeat(prod(shape[1:])), None
+
+
+def _frequency(count: Array) -> Column:
+    return Column(count.astype(np.float64), "the entries")
 
 
 def _width(scores: Column, axis: int | None) -> int:
@@ -223,8 +243,7 @@ def _counted(sides: list[Column], images: int) -> tuple[list[Column], Array, Col
     pair = (x.reshape(images, -1) for x in (first, coded[-1].codes))
     image, cell, count = count_in_rows(next(pair), next(pair), (prod(sizes[:-1]), sizes[-1]))
     each = zip(sides, coded, np.unravel_index(cell, sizes), strict=True)
-    frequency = Column(count.astype(np.float64), "the entries")
-    return [_of_codes(*one) for one in each], image.astype(np.int32), frequency
+    return [_of_codes(*one) for one in each], image.astype(np.int32), _frequency(count)
 
 
 def _of_codes(source: Column, coded: Coded, codes: Array) -> Column:

@@ -1,7 +1,7 @@
 """Reduce a score for each class as it arrives, where the metrics need no more than that."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 from typing import Any
 
@@ -12,8 +12,9 @@ from fourfold.catalog.definition import is_built_in
 from fourfold.errors import InputError, option
 from fourfold.inputs.axes import layout_of
 from fourfold.inputs.columns import Column, column, extremes, missing_rows
-from fourfold.inputs.containers import Array, library_of
-from fourfold.inputs.devices import device_namespace, reduce_on_device, top_on_device
+from fourfold.inputs.containers import Array, library_of, unpack
+from fourfold.inputs.device_masks import CountedColumn, count_on_device, top_on_device
+from fourfold.inputs.devices import device_namespace, reduce_on_device
 from fourfold.inputs.given import Columns
 from fourfold.inputs.ignoring import is_ignored
 from fourfold.inputs.labels import encode
@@ -92,7 +93,7 @@ class Reducer:
         if shape[axis] != len(self.classes):
             return y_score
         if xp and len(shape) > 2 and only_the_top(self.settings):
-            return ReducedColumn.of(top_on_device(xp, y_score, axis), name, self.classes, axis)
+            return self._highest(xp, y_true, y_score, axis)
         try:
             truth = column(y_true, option("y_true"), any_rank=True)
         except InputError:
@@ -109,6 +110,21 @@ class Reducer:
                 return y_score
             values = reduce_tensor(scores.values, own, self.fields, logits, axis)
         return ReducedColumn.of(values, name, self.classes, axis)
+
+    def _highest(self, xp: Any, y_true: Any, y_score: Any, axis: int) -> ReducedColumn:
+        """Keep of masks or sequences on a device no more than counts need."""
+        name, top = option("y_score"), partial(top_on_device, xp, y_score, axis)
+        cells = count_on_device(xp, y_true, y_score, axis, self.settings.ignore_label)
+        if cells is None:
+            return ReducedColumn.of(top(), name, self.classes, axis)
+        return CountedColumn(
+            shaped(y_score.shape[:axis] + y_score.shape[axis + 1 :], name).values,
+            name,
+            classes=self.classes,
+            axis=axis,
+            cells=cells,
+            by_entry=lambda: (unpack(y_true).values, top()),
+        )
 
     def _columns(self, truth: Column) -> Array | None:
         """Give the column of each entry's true class, if all that are not ignored have one."""
