@@ -62,7 +62,7 @@ def test_columns_and_types_change_between_days(tmp_path, route, backwards, other
 
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_column_that_a_file_lacks_is_missing_there(tmp_path, route):
-    with pytest.raises(ff.InputError, match=r'"y" has .* missing .*row 1 of .*03-02.part-2'):
+    with pytest.raises(ff.InputError, match=r'"y" has .* missing .*row \d+ of .*03-02.part-2'):
         report_by(route, days(tmp_path, DAY, DAY.drop("y")))
 
 

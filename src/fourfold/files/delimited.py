@@ -69,7 +69,7 @@ class Delimited(Table):
     def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
         places = {name: self._fields.index(name) for name in names}
         sieve, first, last = self._sieve(), b"", b""
-        for frame, block, _ in ahead(self._pieces(places, sieve, floats)):
+        for frame, block, _ in ahead(self._pieces(places, sieve, floats), on_demand=2):
             yield frame
             if frame.height:
                 first += block[: SAMPLE - len(first)]

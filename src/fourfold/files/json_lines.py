@@ -71,7 +71,7 @@ class Lines(Table):
         return round(self._stream.expanded_size() / self._row_bytes)
 
     def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
-        return ahead(self._pieces({name: self._path(name) for name in names}, floats))
+        return ahead(self._pieces({name: self._path(name) for name in names}, floats), on_demand=2)
 
     def _path(self, name: str) -> Path:
         return (self._keys[self.columns.index(name)],) if name in self.columns else self.inner[name]

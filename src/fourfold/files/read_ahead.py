@@ -13,11 +13,11 @@ from fourfold.kernels.threads import thread_count
 T = TypeVar("T")
 
 
-def ahead(items: Iterator[T]) -> Iterator[T]:
+def ahead(items: Iterator[T], on_demand: int = 1) -> Iterator[T]:
     """Yield items, none of them None, while another thread fetches the next.
 
-    An error is raised where its item would have been. A small file, which is one item, takes no
-    thread, and nor does a look at the first rows of a large one.
+    An error is raised where its item would have been. The first are fetched `on_demand`, so that
+    neither a small file nor a look at the first rows of a large one pays for more.
 
     >>> list(ahead(iter("abcd")))
     ['a', 'b', 'c', 'd']
@@ -29,7 +29,7 @@ def ahead(items: Iterator[T]) -> Iterator[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    yield from islice(items, 1)
+    yield from islice(items, on_demand)
     item = next(items, None)
     while item is not None:
         following: Future[T | None] = Future()

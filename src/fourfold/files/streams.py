@@ -25,7 +25,7 @@ EXPANDED_RATIO = 200
 BLOCK = 8 * MEGABYTE
 SAMPLE = 2**16
 #: The first block is short: it shows the columns' types, with which the rest is quicker to read.
-FIRST_BLOCK = MEGABYTE // 2
+FIRST_BLOCK = MEGABYTE
 
 # From the first bytes that are not ASCII to a place that is between characters in any encoding.
 _TELLING = re.compile(rb"(?:[\0-\x7f]{4})*+(.{256}(?:.{4})*?..[\0-\x7f]{2}|.*)", re.DOTALL)
