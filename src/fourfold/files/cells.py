@@ -105,6 +105,11 @@ def _has_codes(cells: pl.Series, values: pl.Series) -> bool:
 
 def _integers(cells: pl.Series) -> pl.Series | None:
     if cells.dtype == pl.String:
+        # Most labels are 0 and 1, and two comparisons take a third of the time of parsing.
+        if set(cells.head(_GLANCE)) <= {"0", "1", None}:
+            ones = cells == "1"
+            if (ones | (cells == "0")).all():
+                return ones.cast(pl.Int64)
         parsed = None if _FRACTION.match(cells[0] or "") else _numbers(cells, pl.Int64)
         return parsed[0] if parsed else None
     return cells if cells.dtype == pl.Int64 else None

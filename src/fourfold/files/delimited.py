@@ -68,8 +68,11 @@ class Delimited(Table):
 
     def pieces(self, names: Sequence[str], floats: Container[str] = ()) -> Iterator[pl.DataFrame]:
         places = {name: self._fields.index(name) for name in names}
+        return ahead(self._checked(places, floats), on_demand=2)
+
+    def _checked(self, places: dict[str, int], floats: Container[str]) -> Iterator[pl.DataFrame]:
         sieve, first, last = self._sieve(), b"", b""
-        for frame, block, _ in ahead(self._pieces(places, sieve, floats), on_demand=2):
+        for frame, block, _ in self._pieces(places, sieve, floats):
             yield frame
             if frame.height:
                 first += block[: SAMPLE - len(first)]
