@@ -23,29 +23,26 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-def pages_with(language):
-    return pytest.mark.parametrize(
-        "page", [p for p in PAGES if blocks(p, language)], ids=lambda p: p.name
-    )
-
-
 @pytest.fixture(autouse=True)
 def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("preds.csv").write_bytes((files("fourfold") / "examples/breast_cancer.csv").read_bytes())
 
 
-@pages_with("pycon")
-def test_python_examples(page):
+@pytest.mark.parametrize(
+    "page", [x for x in PAGES if blocks(x, "(?:pycon|console)")], ids=lambda page: page.name
+)
+def test_examples(page):
+    """The shell's come second, so they can read files that Python's wrote."""
     test = doctest.DocTestParser().get_doctest(
         "\n".join(blocks(page, "pycon")), {}, page.name, None, 0
     )
     assert doctest.DocTestRunner(optionflags=FLAGS).run(test).failed == 0
+    if os.name == "posix":
+        run_shell_examples(page)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="the examples are for a POSIX shell")
-@pages_with("console")
-def test_shell_examples(page):
+def run_shell_examples(page):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     for session in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.M)[1:]:
         command, shown = re.match(r"((?:.*\\\n)*.*)\n((?s:.*))", session).groups()

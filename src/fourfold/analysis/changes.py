@@ -1,7 +1,7 @@
 """Whether a metric has changed for good, since when, and how much of that is prevalence."""
 
 from collections.abc import Iterator
-from math import isfinite, nan
+from math import isclose, isfinite, nan
 from typing import Any
 
 import numpy as np
@@ -138,4 +138,4 @@ def _from_prevalence(plan: Plan, measure: Measure, periods: Periods, side: Array
         float(value_of(measure, Builder(earlier).build([need], x)[need].view())[0][0])
         for x in (earlier.weight, earlier.weight * factor)
     )
-    return row | {"from_prevalence": restated - plain}
+    return row | {"from_prevalence": 0.0 if isclose(restated, plain) else restated - plain}

@@ -85,7 +85,7 @@ def _no_change(result: Result) -> str:
 def _prevalence(result: Result, changed: list[dict[str, Any]]) -> Iterator[Block]:
     moved = [row for row in changed if not isnan(row["from_prevalence"])]
     usual = [row for row in moved if row["metric"].split("_")[0] in _MOVED_BY_PREVALENCE]
-    rows = usual or [row for row in moved if abs(row["from_prevalence"]) > 1e-9]
+    rows = usual or [row for row in moved if row["from_prevalence"]]
     if not (rows := rows[:_MOST_SAID]):
         return
     first, cause = rows[0], "The change in the classes' shares"
@@ -130,6 +130,11 @@ def _shifted(result: Result) -> Iterator[Block]:
         )
 
 
+def _rounded(column: str, value: float) -> str:
+    """Only a large index matters, so a small one needs no digits of its own."""
+    return f"{value:.3f}" if column == "psi" and not isnan(value) else cell(value)
+
+
 def periods(result: Result) -> Iterator[Block]:
     """Show the last periods in time order, on the first metric."""
     table, lead = overall_periods(result), next(iter(result.plan.measures), None)
@@ -150,7 +155,7 @@ def periods(result: Result) -> Iterator[Block]:
             columns[title] = lambda row: span_text(row[f"{name}_low"], row[f"{name}_high"])
     for key, title in (("selection_rate", "share flagged"), ("psi", "PSI")):
         if key in table and key not in columns and not np.isnan(table[key]).all():
-            columns[title] = lambda row, key=key: cell(row[key])  # type: ignore[misc]
+            columns[title] = lambda row, key=key: _rounded(key, row[key])  # type: ignore[misc]
     zone = result.settings.get("time_zone")
     title = f"Periods: {periods_text(result)}" + (f", time zone {zone}" if zone else "")
     title += f" (the last {len(rows) // step})" * (len(rows) < len(table["period"]))

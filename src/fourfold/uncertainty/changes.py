@@ -8,7 +8,7 @@ from fourfold.inputs.containers import Array
 
 SHORTEST = 2
 """The fewest periods on either side of a change. One period alone is an outlier."""
-_ORDERS, _MOST_UNITS = 999, 200
+_ORDERS, _MOST_UNITS, _MOST_ALIKE = 999, 200, 0.95
 _RECOVERED = 4
 """The t that a second step, back towards the earlier level, must reach."""
 
@@ -94,11 +94,13 @@ def _best_split(value: Array, weight: Array) -> tuple[Array, Array, Array]:
 def _statistic(value: Array, weight: Array) -> Array:
     """Give the largest step's squared t, allowing for residuals that linger as an AR(1) does."""
     _, explained, residual = _best_split(value, weight)
-    squares = (residual * residual).sum(axis=-1)
-    lingering = np.clip((residual[:, 1:] * residual[:, :-1]).sum(axis=-1) / squares, 0, 1)
+    squares, units = (residual * residual).sum(axis=-1), np.count_nonzero(weight[0])
+    # Fitting two means and a split makes neighbours' residuals less alike, by about 3 / n.
+    lingering = (residual[:, 1:] * residual[:, :-1]).sum(axis=-1) / squares + 3 / units
+    lingering = np.clip(lingering, -_MOST_ALIKE, _MOST_ALIKE)
     # Without any noise, rounding is all that is left over.
     noise = np.fmax(squares * (1 + lingering) / (1 - lingering), 1e-20 * explained)
-    return np.nan_to_num(explained / noise * ((weight[0] > 0).sum() - 2))
+    return np.nan_to_num(explained / noise * (units - 2))
 
 
 def _first_after(value: Array, weight: Array) -> int:
@@ -112,7 +114,8 @@ def _has_recovered(value: Array, weight: Array, first: int) -> bool:
     last, explained, residual = _best_split(value[first:], weight[first:])
     cuts = [first, first + int(last) + 1]
     sides = list(zip(np.split(value, cuts), np.split(weight, cuts), strict=True))
-    if not all(w.any() for _, w in sides):
+    # A few thinly labelled periods must not explain a change away.
+    if sides[2][1].sum() < (SHORTEST - 0.5) * np.median(weight[first:]) or not sides[0][1].any():
         return False
     before, during, since = (np.average(x, weights=w) for x, w in sides)
     squares = residual @ residual + sides[0][1] @ (sides[0][0] - before) ** 2
