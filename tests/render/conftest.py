@@ -4,6 +4,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from fourfold.render.page.explorer import explorer_page
 from tests.render.browser import Tab
 from tests.render.engines import ENGINES, launched
 from tests.render.page import Frame, Window
@@ -50,6 +51,17 @@ def visit(started, engine, tmp_path):
         yield visit
         noise = [(page.errors() + page.requests(), quiet) for page, quiet in opened]
     assert [one for made, quiet in noise if quiet for one in made] == []
+
+
+@pytest.fixture
+def explore(visit, tmp_path):
+    """Open the explorer. It is quiet unless it is given an address for Pyodide."""
+
+    def explore(url=None, **options):
+        (path := tmp_path / "explorer.html").write_text(explorer_page(url), "utf-8")
+        return visit(path, quiet=url is None, **options)
+
+    return explore
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -12,10 +12,16 @@ def serving(folder):
     class Handler(SimpleHTTPRequestHandler):
         extensions_map = {".mjs": "text/javascript", ".wasm": "application/wasm"}  # noqa: RUF012
 
+        def handle(self):
+            # A page that is closed, or a worker that is stopped, hangs up in the middle of a file.
+            with suppress(ConnectionError):
+                super().handle()
+
         def end_headers(self):
             asked.append(self.path)
             # The page is a local file, so every request is across origins.
             self.send_header("Access-Control-Allow-Origin", "*")
+            self.send_header("Cache-Control", "no-store")
             super().end_headers()
 
         def log_message(self, *_):

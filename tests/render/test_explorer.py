@@ -1,93 +1,102 @@
+"""The explorer's controls, presets and layout."""
+
 import webbrowser
 
 import pytest
 
 import fourfold as ff
 from fourfold.cli import main
-from fourfold.render.page.explorer import explorer_page
-from tests.render.engines import BUILD, lacking
-from tests.render.serving import serving
 
-PYODIDE = BUILD / "pyodide/node_modules/pyodide"
 START = {"tp": 80, "fp": 10, "fn": 20, "tn": 890, "cost_fp": 1, "cost_fn": 1}
+MILLIONS = {"tp": 1_000_000, "fp": 25_000_000, "fn": 300, "tn": 7_999_999_999}
+SCREENS = pytest.mark.parametrize("width", [1280, 390])
 
 
-@pytest.fixture
-def explore(visit, tmp_path):
-    def explore(url=None):
-        (path := tmp_path / "explorer.html").write_text(explorer_page(url), "utf-8")
-        return visit(path, quiet=url is None)
-
-    return explore
-
-
-def run(tab):
-    tab.page.get_by_role("button", name="Run").click()
-    tab.page.wait_for_selector("#run:enabled")
-    return tab.page.inner_text("#output")
+def choose(tab, name):
+    tab.page.get_by_role("button", name=name).click()
 
 
 def test_presets_and_controls_give_pythons_numbers(explore):
     tab = explore()
     tab.assert_equals(ff.from_counts(**START))
     assert "= 80 / (80 + 10)" in tab.page.inner_text("[data-metric=precision] .equation")
+    names = tab.page.locator(".tiles .name").all_inner_texts()[:4]
+    assert names == ["Recall (sensitivity)", "Specificity", "Precision (PPV)", "NPV"]
     presets = {
         "Accuracy flatters": {"tp": 40, "fp": 10, "fn": 20, "tn": 930},
-        "A rarer disease": {"prevalence": 0.005},
-        "A miss costs ten false alarms": {"cost_fn": 10},
         "Always say no": {"tp": 0, "fp": 0, "fn": 100, "tn": 900},
     }
     for name, changes in presets.items():
-        tab.page.get_by_role("button", name=name).click()
+        tab.type(prevalence=0.3, cost_fp=7)
+        choose(tab, name)
         tab.assert_equals(ff.from_counts(**START | changes))
     assert "nothing was predicted positive" in tab.page.inner_text("[data-metric=precision]")
 
-    tab.page.get_by_role("button", name="Reset").click()
+    choose(tab, "Reset")
     tab.page.press("#tp-slider", "ArrowRight")
     tab.type(tn=3_000_000_000, cost_fp=2.5)
     tab.assert_equals(ff.from_counts(**START | {"tp": 81, "tn": 3_000_000_000, "cost_fp": 2.5}))
     tab.type(fp=-1)
     assert "whole number" in tab.page.inner_text("#status")
+    assert tab.page.eval_on_selector(".groups", "x => getComputedStyle(x).opacity < 1")
 
 
-def test_the_code_is_plain_python_for_the_current_counts_and_keeps_edits(explore, capsys):
-    tab = explore()
-    tab.type(code=tab.page.input_value("#code") + "\nprint('mine', tp)", tp=40, tn=930, cost_fn=10)
-    exec(tab.page.input_value("#code"), {})
-    printed = dict(line.split() for line in capsys.readouterr().out.splitlines())
-    assert printed.pop("mine") == "40"
-    report = ff.from_counts(tp=40, fp=10, fn=20, tn=930, cost_fn=10)
-    assert len(printed) > 5
-    assert printed == {name: f"{report[name].value:.3f}" for name in printed}
+def test_a_prevalence_or_a_cost_as_a_preset_keeps_the_current_counts(explore):
+    tab, mine = explore(), {"tp": 333, "fp": 44, "fn": 5, "tn": 6000}
+    tab.type(**mine, cost_fp=3)
+    choose(tab, "A rarer disease")
+    tab.assert_equals(ff.from_counts(**mine, cost_fp=3, prevalence=0.005))
+    choose(tab, "A miss costs ten false alarms")
+    tab.assert_equals(ff.from_counts(**mine, cost_fp=1, cost_fn=10, prevalence=0.005))
+
+    # The lesson asks the reader to move the counts, so it stays while they do.
+    tab.page.press("#fp-slider", "ArrowRight")
+    assert tab.page.inner_text("#lesson").strip().startswith("Only the cost moves")
+    tab.type(cost_fn=2)
+    assert "cost" not in tab.page.inner_text("#lesson")
+    assert tab.page.locator("[aria-pressed=true]").count() == 0
 
 
-def test_run_loads_pyodide_and_an_endless_loop_can_be_stopped(explore):
-    if not PYODIDE.is_dir():
-        lacking("Pyodide")
-    with serving(PYODIDE) as (url, asked):
-        tab = explore(url)
-        tab.type(tp=40)
-        assert asked == tab.page.requests() == []
-        assert "precision     0.800" in run(tab)
-        tab.type(code="print('<b>é', end='')\n1 / 0")
-        assert run(tab).startswith("<b>é") and "ZeroDivisionError" in run(tab)
-        tab.type(code="while True: pass")
-        tab.page.click("#run")
-        tab.page.click("#stop")
-        assert tab.page.inner_text("#output") == "Stopped."
-        assert tab.page.errors() == []
-        assert all(x.startswith((url, "data:")) for x in tab.page.requests())
+@SCREENS
+def test_large_counts_fit_on_screen_and_on_paper(explore, width):
+    tab = explore(viewport={"width": width, "height": 800})
+    tab.type(**MILLIONS, code=f"print({'1 + ' * 99}1)")
+    overflowing = """all => all.filter(x => x.scrollWidth > x.clientWidth + 1)
+        .map(x => x.id || x.textContent)"""
+    boxes = ".counter [type=number], .count, .tiles summary, .tiles .value, #printed-code"
+    assert tab.page.eval_on_selector_all(f"html, {boxes}", overflowing) == []
+    assert tab.counts() == [f"{count:,}" for count in MILLIONS.values()]
+    tab.page.press("#tp-slider", "ArrowRight")
+    assert tab.counts()[0] == "1,000,001"
+
+    tab.page.emulate_media(media="print")
+    assert tab.page.eval_on_selector_all(boxes, overflowing) == []
+    assert tab.page.is_visible("#printed-code") and not tab.page.is_visible("#code")
+    assert tab.page.inner_text("#printed-code") == tab.page.input_value("#code")
 
 
-@pytest.mark.parametrize("script", ["", "export function loadPyodide() {}"], ids=["none", "part"])
-def test_run_says_so_when_pyodide_cannot_be_loaded(explore, tmp_path, script):
-    (folder := tmp_path / "served").mkdir()
-    if script:
-        (folder / "pyodide.mjs").write_text(script)
-    with serving(folder) as (url, asked):
-        output = run(explore(url + "pyodide.js"))
-    assert f"could not be loaded from {url}\n" in output and "--pyodide-url" in output
-    assert asked[0] == "/pyodide.mjs"
+@SCREENS
+def test_nothing_shifts_under_a_drag(explore, width):
+    tab = explore(viewport={"width": width, "height": 800})
+    places = """[...document.querySelectorAll("input, button, .panel, [data-cell], textarea")]
+        .filter(x => !x.hidden).map(x => x.getBoundingClientRect()).map(
+            ({x, y, width, height}) => [x, y + scrollY, width, height].map(Math.round).join()
+        ).join(" ")"""
+    # The sliders take turns to go to their ends, so every metric is undefined on the way.
+    layouts = f"""() => [0, 0.001, 1, 0.5, 0].flatMap(share =>
+        [...document.querySelectorAll("[type=range]")].map(slider => {{
+            slider.value = share * slider.max;
+            slider.dispatchEvent(new Event("input", {{bubbles: true}}));
+            return {places};
+        }}))"""
+    for preset, fields in [("Accuracy flatters", {}), ("A rarer disease", MILLIONS)]:
+        tab.type(**fields)
+        choose(tab, preset)
+        tab.page.evaluate("scrollTo(0, 0)")
+        before = tab.page.evaluate(places)
+        assert set(tab.page.evaluate(layouts)) == {before}
+    tab.page.drag("#tn-slider", (20, 0), (20, 0))
+    assert 5e9 < float(tab.page.input_value("#tn")) < 8e9
 
 
 def test_the_command_writes_and_opens_the_page(tmp_path, monkeypatch, capsys):

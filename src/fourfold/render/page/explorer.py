@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from fourfold.catalog import find
 from fourfold.errors import InputError, option, quoted
+from fourfold.render.operating import clinical_title
 from fourfold.render.page.document import filled
 from fourfold.render.page.formulas import formulas
 from fourfold.render.page.words import explained
@@ -13,35 +14,36 @@ from fourfold.render.page.words import explained
 PYODIDE = "https://cdn.jsdelivr.net/pyodide/v314.0.8/full/"
 
 _GROUPS = {
-    "Start here": "accuracy precision recall specificity f1 expected_cost",
-    "The other rates": "npv fpr fnr fdr false_omission_rate prevalence",
+    "Start here": "recall specificity precision npv accuracy expected_cost",
+    "The other rates, and F1": "fnr fpr fdr false_omission_rate prevalence f1",
     "All four cells in one number": "mcc kappa informedness markedness balanced_accuracy "
     "diagnostic_odds_ratio",
     "For one patient's odds": "lr_plus lr_minus",
 }
 _IN_CODE = "accuracy precision recall specificity npv fpr f1 mcc informedness markedness"
 _START = {"tp": 80, "fp": 10, "fn": 20, "tn": 890, "prevalence": None, "cost_fp": 1, "cost_fn": 1}
+# A preset sets only the values that it names.
 _PRESETS: list[tuple[str, dict[str, Any], str]] = [
     (
         "Accuracy flatters",
-        {"tp": 40, "fp": 10, "fn": 20, "tn": 930},
+        _START | {"tp": 40, "fp": 10, "fn": 20, "tn": 930},
         "Accuracy is 97%, yet one sick person in three is missed. Recall shows what it hides.",
     ),
     (
         "Always say no",
-        {"tp": 0, "fp": 0, "fn": 100, "tn": 900},
+        _START | {"tp": 0, "fp": 0, "fn": 100, "tn": 900},
         "A test that never finds anybody is still 90% accurate. Its recall is 0, and its "
         "precision is not even defined.",
     ),
     (
         "A rarer disease",
         {"prevalence": 0.005},
-        "The same test, where 1 person in 200 is sick. Recall and specificity stay as they were, "
-        "but most alarms are now false.",
+        "The same test, where 1 person in 200 is sick. Sensitivity and specificity stay as they "
+        "were. Watch PPV: the fewer are sick, the more of the alarms are false.",
     ),
     (
         "A miss costs ten false alarms",
-        {"cost_fn": 10},
+        {"cost_fp": 1, "cost_fn": 10},
         "Only the cost moves. Now it pays to accept nine more false alarms for each miss avoided: "
         "try it, and watch accuracy fall as the cost does.",
     ),
@@ -51,18 +53,20 @@ _SIGNS = {"·": " * ", "−": "-", "√": "sqrt", ")(": ") * ("}
 
 def explorer_page(pyodide_url: str | None = None) -> str:
     """Give the page. Its Run button, and nothing before it, loads Pyodide from `pyodide_url`."""
-    groups = {title: list(map(explained, names.split())) for title, names in _GROUPS.items()}
-    presets = [{"name": x, "values": _START | given, "lesson": why} for x, given, why in _PRESETS]
+    groups = {
+        title: [explained(x) | {"title": clinical_title(x)} for x in names.split()]
+        for title, names in _GROUPS.items()
+    }
     return filled(
         "explorer.html",
         groups=groups,
         start=_START,
-        presets=presets,
+        presets=[{"name": name, "lesson": lesson} for name, _, lesson in _PRESETS],
         code=_code(),
         explorer={
             "formulas": formulas(" ".join(_GROUPS.values()).split(), {}),
             "start": _START,
-            "presets": presets,
+            "presets": [values for _, values, _ in _PRESETS],
             "pyodide": _folder(pyodide_url or PYODIDE),
         },
     )
