@@ -74,7 +74,7 @@ def test_skewed_errors_fill_the_grid_and_every_row_is_in_its_cell(visit):
     figure = drawn(visit(report), "residuals")
     counts = np.nan_to_num(np.array(figure["data"][0]["z"], float))
     assert max(counts.sum(axis=0).max(), counts.sum(axis=1).max()) < 0.3 * 1500
-    assert "logarithmic" in figure["words"] and {"0", "−100k"} <= set(figure["ticks"])
+    assert "logarithmic" in figure["words"] and "0" in figure["ticks"]
     ax = report.plot("residuals", ax=Figure().subplots())
     corners = ax.collections[0].get_coordinates().data
     expected = np.histogram2d(prediction - truth, prediction, (corners[:, 0, 1], corners[0, :, 0]))

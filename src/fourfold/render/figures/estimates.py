@@ -1,5 +1,6 @@
 """Figures with a row for each slice, class, segment or difference: a dot and its interval."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -169,6 +170,8 @@ def segments(result: Result, drawn: Drawn) -> Plot | None:
     data.append(Points(table["elsewhere"], list(range(size)), "Elsewhere", MUTED, hover="x"))
     caption = "Found on half of the rows, and measured on the other half."
     panel = in_rows(table["segment"], data, title_of(table["metric"][0]), from_zero=True)
+    # A segment's name is its definition, so little of it can be spared.
+    panel = panel._replace(y=replace(panel.y, lines=4))
     return of_rows("Where the model does worse", caption, panel)
 
 

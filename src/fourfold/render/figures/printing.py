@@ -107,8 +107,8 @@ def _height(plot: Plot, width: float) -> float:
     if panel.x.names == names:
         return max(width, 0.09 * len(names) * (len(names) <= MOST_NAMED))
     rows = sum(len(one.y.names or ()) for one in plot.panels)
-    wrapped = any(len(lines) > 1 for one in plot.panels for lines in one.y.labels())
-    return max(rows, 3) * (0.26 if wrapped else 0.17)
+    lines = max((len(name) for one in plot.panels for name in one.y.labels()), default=1)
+    return max(rows, 3) * max(0.13 * lines, 0.17)
 
 
 def _fonts(plot: Plot) -> tuple[list[str], str]:

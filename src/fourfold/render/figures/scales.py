@@ -10,7 +10,7 @@ import numpy as np
 from fourfold.render.figures.marks import Axis, Panel
 from fourfold.render.notation import with_suffix
 
-_MOST_TICKS, _SQUEEZED = 6, 30
+_MOST_TICKS, _SQUEEZED = 4, 30
 
 
 def axis_over(title: str, values: Any, knee: float = 0.0, from_zero: bool = False) -> Axis:
