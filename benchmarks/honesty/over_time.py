@@ -70,6 +70,30 @@ def forecasters(rng, correlation, rows=500, **keywords):
     return {"finding": report.table("comparisons")["verdict"][0] != "inconclusive"}
 
 
+def skill(rng, correlation, rows=500, ratio=1.0, shared=1.0, timed=True, **keywords):
+    """Whether the interval covers the skill of errors `ratio` times as large as the baseline's."""
+    truth, own = rng.normal(size=rows), lingering(rng, rows, correlation, (3,))
+    model, baseline = own[:2] + shared * own[2]
+    keywords |= {"time": START + np.arange(rows), "every": "1y"} if timed else {}
+    report = ff.evaluate(
+        truth, truth + ratio * model, baseline=truth + baseline, metrics=["mse", "mae"], **keywords
+    )
+    mse, mae = report.table("skill").rows(named=True)
+    found = {"mse": mse["low"] <= 1 - ratio**2 <= mse["high"]}
+    found["mae"] = mae["low"] <= 1 - ratio <= mae["high"]
+    return found | ({"finding": mse["verdict"] != "inconclusive"} if ratio == 1 else {})
+
+
+def restless_recall(rng, rows=200, spread=0.4):
+    """Whether a threshold tuned on days that each have their own scores keeps its rule."""
+    day = np.arange(30).repeat(rows)
+    truth, gap = rng.random(day.size) < 0.3, 2 + spread * rng.normal(size=30)
+    score = rng.normal(size=day.size) + gap[day] * truth
+    aim = {"maximize": "precision", "at_least": {"recall": 0.8}, "metrics": ["recall"]}
+    threshold = ff.tune_threshold(truth, score, time=START + day, **aim).threshold
+    return {"holds": threshold <= 2 - ndtri(0.8) * (1 + spread**2) ** 0.5}
+
+
 def restless_auc(rng, rows=2000):
     """Whether the interval covers the AUC of all such days, when each day has its own."""
     day = np.arange(30).repeat(rows)
@@ -94,5 +118,9 @@ DESIGNS = [
     Promise("lingering-short", partial(errors, correlation=0.7, rows=100)),
     Promise("lingering-none", partial(errors, correlation=0.0), "< 98%"),
     Promise("lingering-forecasters", partial(forecasters, correlation=0.7), "≤ 8%"),
+    Promise("skill", partial(skill, correlation=0.0, rows=50, ratio=0.5, timed=False), "≥ 92%"),
+    Promise("skill-lingering", partial(skill, correlation=0.7, ratio=0.5), "≥ 92%"),
+    Promise("skill-lingering-none", partial(skill, correlation=0.7), "≤ 8%"),
+    Promise("restless-tuned-rule", restless_recall, "≥ 92%"),
     Promise("restless-auc-interval", restless_auc, "≥ 92%"),
 ]

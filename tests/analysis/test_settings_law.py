@@ -38,6 +38,7 @@ VALUES = {
     "model": np.arange(ROWS) % 2,
     "value": P,
     "better": "lower",
+    "baseline": P[::-1],
     "reference": "b",
     "margin": 0.1,
     "by": np.arange(ROWS) % 2,

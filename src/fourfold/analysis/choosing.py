@@ -1,12 +1,16 @@
 """Choose the threshold of one binary column: on all rows, and for each fold on the others."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold.analysis.margins import too_few_rows, with_margins
+from fourfold.analysis.promises import Promise
 from fourfold.analysis.search import Choice, Goal, cross_fit, search
+from fourfold.catalog import Measure
 from fourfold.checks import Rule
 from fourfold.errors import InputError, Note, figure, option
 from fourfold.estimate import Estimate
@@ -16,9 +20,14 @@ from fourfold.inputs.settings import number
 from fourfold.kernels.copying import gather
 from fourfold.planning.plan import Plan
 from fourfold.result import Table, table_of
+from fourfold.summaries.base import Detail
+from fourfold.summaries.clusters import TOTALS
 from fourfold.summaries.ranking import Ranking
+from fourfold.summaries.sets import Needs, SummarySet
 from fourfold.summaries.sweep import Sweep
+from fourfold.tables.classes import closed_form_only
 from fourfold.tables.curves import as_probability, count_measure, values_at
+from fourfold.uncertainty.estimates import estimate
 
 
 class Aim(NamedTuple):
@@ -82,12 +91,46 @@ def choose(plan: Plan, rows: Rows, goal: Goal, aim: Aim) -> Chosen:
         raise _out_of_reach(plan, sweep, goal, best)
     without_margin = best
     if aim.on == "bound":
-        goal = with_margins(plan, rows, sweep, goal, len(aim.rules))
+        goal = with_margins(plan, rows.but(block=None), sweep, goal, len(aim.rules))
+        goal = goal if rows.block is None else _over_time(plan, rows, sweep, goal)
     if goal.promises:
         best, *relaxed = search(sweep, goal, relaxed=True)
         if best.shortfall > 0:
-            raise too_few_rows(plan, rows, sweep, goal)
+            error = too_few_rows(plan, rows, sweep, goal)
+            longer = f" With {option('time')}, further rows must come from further times."
+            raise error if rows.block is None else InputError(f"{error}{longer}")
     return Chosen(sweep, goal, best, relaxed, without_margin)
+
+
+def _over_time(plan: Plan, rows: Rows, sweep: Sweep, goal: Goal) -> Goal:
+    """Widen each margin to the bound that allows for errors that linger."""
+    plan = replace(plan, settings=replace(plan.settings, interval="auto"))
+
+    def bound_at(promise: Promise, cut: float) -> float:
+        flagged = rows.but(prediction=rows.score >= cut)
+        (found,) = measured(plan, [promise.measure], flagged, goal.unit, (0, 1), True).values()
+        return found.floor if promise.rule.at_least else found.ceiling
+
+    each = {at: x.calibrated(sweep, partial(bound_at, x)) for at, x in goal.promises.items()}
+    return replace(goal, promises=each)
+
+
+def measured(
+    plan: Plan,
+    measures: list[Measure],
+    rows: Rows,
+    unit: float,
+    classes: tuple[Any, ...],
+    intervals: bool = False,
+) -> dict[str, Estimate]:
+    """Measure all rows together, with any intervals in closed form."""
+    settings = (
+        closed_form_only(plan.settings) if intervals else replace(plan.settings, interval=None)
+    )
+    needs = Needs((), detail=Detail.VARIANCE if settings.interval else Detail.VALUES)
+    wanted = list(dict.fromkeys([TOTALS, *(measure.need for measure in measures)]))
+    summaries = SummarySet.of_groups(rows.unsliced(), wanted, needs, unit, rows.block is not None)
+    return {k: x.overall(classes) for k, x in estimate(measures, summaries, settings).items()}
 
 
 def for_folds(chosen: Chosen, sweep: Sweep, fold: Array) -> list[Choice]:

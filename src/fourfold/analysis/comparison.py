@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.analysis.paired_slices import contest_of_rows, slices_table
+from fourfold.analysis.paired_slices import contest_of_rows, estimates_of, slices_table
 from fourfold.analysis.pairs import Contest, joined, ranking_table
 from fourfold.analysis.periods import periods_of_models
 from fourfold.analysis.results import build_result, summarise
@@ -28,7 +28,6 @@ from fourfold.summaries.timeline import Timeline
 from fourfold.tables.advice import flags_nothing
 from fourfold.tables.operating import operating_points_table
 from fourfold.uncertainty.differences import differences
-from fourfold.uncertainty.estimates import estimate
 from fourfold.uncertainty.pair_sums import Pairs
 from fourfold.uncertainty.paired import Paired
 from fourfold.uncertainty.power import Pilot
@@ -71,7 +70,7 @@ def compare_models(
     sets, stores = zip(*summarised, strict=True)
     results = {} if place is None else {place: _result_of(plan, sets, stores, origin, place)}
     estimates = [
-        results[at].metrics if at in results else _estimates(plan, summaries)
+        results[at].metrics if at in results else estimates_of(plan, summaries)
         for at, summaries in enumerate(sets)
     ]
     paired = Paired(sets)
@@ -159,11 +158,6 @@ def _result_of(
     plan: Plan, sets: Sequence[SummarySet], stores: Sequence[ScoreStore], origin: Origin, model: int
 ) -> Result:
     return build_result(plan, sets[model], stores[model], origin, "compare")
-
-
-def _estimates(plan: Plan, summaries: SummarySet) -> dict[str, Estimate]:
-    found = estimate(plan.measures, summaries, plan.settings)
-    return {name: one.overall(plan.task.classes) for name, one in found.items()}
 
 
 def _forget_the_model(result: Result) -> None:

@@ -47,6 +47,18 @@ def assign_folds(
     return index, parted.but(weight=weight, frequency=frequency), part.astype(np.uint8)
 
 
+def assign_folds_in_time(
+    rows: Rows, stratum: Array, folds: int, seed: int, order: Array | None = None
+) -> tuple[Rows, Array]:
+    """As `assign_folds`, but keep blocks of time whole if there are enough, and no clusters."""
+    if rows.cluster is None and rows.block is not None:
+        filled = np.bincount(rows.block) > 0
+        if filled.sum() >= folds:
+            blocks = rows.but(cluster=(filled.cumsum() - 1)[rows.block])
+            return rows, assign_folds(blocks, stratum, folds, seed)[2]
+    return assign_folds(rows, stratum, folds, seed, order)[1:]
+
+
 def _in_turn(size: int, folds: int) -> Array:
     return np.tile(np.arange(folds, dtype=np.uint8), size // folds + 1)[:size]
 

@@ -1,7 +1,6 @@
 """Tune each label of a multilabel task by itself, on folds that all labels share."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from math import inf, nan
 from typing import Any, NamedTuple
 
@@ -9,26 +8,19 @@ import numpy as np
 
 from fourfold.analysis import choosing
 from fourfold.analysis.choosing import Aim, Chosen
-from fourfold.analysis.folds import assign_folds
-from fourfold.analysis.results import build_result, summarise
+from fourfold.analysis.folds import assign_folds_in_time
 from fourfold.analysis.search import Choice, Goal
+from fourfold.analysis.tuned_rows import TunedRows
 from fourfold.analysis.tuning import add_tuning, fold_count, tuned_plan
-from fourfold.catalog import Measure
 from fourfold.catalog.names import parse
 from fourfold.errors import InputError, Note, listed, quoted
 from fourfold.estimate import Estimate
-from fourfold.inputs.chunk import Chunk
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.thresholds import as_shown
 from fourfold.planning.plan import Plan
 from fourfold.result import Result, Table
-from fourfold.sources.origin import Origin
-from fourfold.summaries.base import Detail
-from fourfold.summaries.clusters import TOTALS
-from fourfold.summaries.sets import Needs, SummarySet
-from fourfold.tables.classes import BINARY, closed_form_only
-from fourfold.uncertainty.estimates import estimate
+from fourfold.tables.classes import BINARY
 
 _NO_POSITIVES, _NO_NEGATIVES = "no row has the label", "every row has the label"
 
@@ -46,13 +38,13 @@ class _Label(NamedTuple):
     notes: list[Note]
 
 
-def tune_labels(plan: Plan, chunk: Chunk, origin: Origin, aim: Aim) -> Result:
+def tune_labels(plan: Plan, data: TunedRows, aim: Aim) -> Result:
     """Find each label's best threshold, and judge each row by those that were found without it."""
-    rows, labels = chunk.rows(plan.task, predict=False), plan.task.classes
-    goal = choosing.goal_of(plan, rows, _for_one_label(aim), chunk.unit)
+    rows, labels = data.rows(), plan.task.classes
+    goal = choosing.goal_of(plan, rows, _for_one_label(aim), data.chunk.unit)
     stratum, order = _strata(rows)
     seed = plan.settings.random_state
-    _, parted, fold = assign_folds(rows, stratum, fold_count(rows, aim), seed, order)
+    parted, fold = assign_folds_in_time(rows, stratum, fold_count(rows, aim), seed, order)
     flags = np.empty(parted.truth.shape, np.bool_, order="F")
     found, refused = [], {}
     for j, label in enumerate(labels):
@@ -74,11 +66,12 @@ def tune_labels(plan: Plan, chunk: Chunk, origin: Origin, aim: Aim) -> Result:
     aimed = [aim.maximize or aim.minimize or "", *(measure.name for _, measure in goal.rules)]
     first = [plan.measure(over_labels(name)) for name in aimed]
     plan = tuned_plan(plan, tuple(choosing.shown(plan, cut) for cut in cuts), first)
-    summaries, store = summarise(plan, parted.but(prediction=flags), chunk.unit)
-    result = build_result(plan, summaries, store, origin, "threshold")
+    result = data.result(plan, parted.but(prediction=flags), cuts)
     moved = [m for m in plan.measures if m.metric.reads == "predictions"]
     flagged = rows.but(prediction=rows.score >= np.array(cuts))
-    same = {k: x.value for k, x in _measured(plan, moved, flagged, chunk.unit, labels).items()}
+    same = {
+        k: x.value for k, x in choosing.measured(plan, moved, flagged, goal.unit, labels).items()
+    }
     add_tuning(result, aim, goal, same, int(fold.max()) + 1, as_shown(cuts, labels))
     _add_labels(result, goal, found)
     return result
@@ -137,7 +130,9 @@ def _tune_one(
         cut, choices = float(chosen.best.threshold), choosing.for_folds(chosen, sweep, fold)
     flags = parted.score >= np.array([choice.threshold for choice in choices]).take(fold)
     held_out = parted.but(prediction=flags)
-    found = _measured(plan, goal.measures, held_out, goal.unit, BINARY.classes, intervals=True)
+    found = choosing.measured(
+        plan, goal.measures, held_out, goal.unit, BINARY.classes, intervals=True
+    )
     tables, same = {"folds": choosing.folds_table(plan, choices)}, nan
     notes: list[Note] = []
     if chosen:
@@ -147,23 +142,6 @@ def _tune_one(
         if chosen.goal.promises:
             tables["margin"] = choosing.margin_table(plan, chosen)
     return _Label(cut, reason, found, same, tables, notes), flags
-
-
-def _measured(
-    plan: Plan,
-    measures: list[Measure],
-    rows: Rows,
-    unit: float,
-    classes: tuple[Any, ...],
-    intervals: bool = False,
-) -> dict[str, Estimate]:
-    settings = (
-        closed_form_only(plan.settings) if intervals else replace(plan.settings, interval=None)
-    )
-    needs = Needs((), detail=Detail.VARIANCE if settings.interval else Detail.VALUES)
-    wanted = list(dict.fromkeys([TOTALS, *(measure.need for measure in measures)]))
-    summaries = SummarySet.of_groups(rows.unsliced(), wanted, needs, unit)
-    return {k: x.overall(classes) for k, x in estimate(measures, summaries, settings).items()}
 
 
 def _add_labels(result: Result, goal: Goal, found: list[_Label]) -> None:

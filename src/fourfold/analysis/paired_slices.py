@@ -7,6 +7,7 @@ import numpy as np
 
 from fourfold.analysis.pairs import Contest, joined
 from fourfold.errors import InputError, counted, option
+from fourfold.estimate import Estimate
 from fourfold.inputs.containers import Array
 from fourfold.inputs.labels import in_order
 from fourfold.inputs.rows import Rows
@@ -24,17 +25,24 @@ from fourfold.uncertainty.significance import holm
 _MOST_TESTS = 2_000_000
 
 
+def estimates_of(plan: Plan, summaries: SummarySet) -> dict[str, Estimate]:
+    """Estimate a plan's metrics for one model."""
+    found = estimate(plan.measures, summaries, plan.settings)
+    return {name: one.overall(plan.task.classes) for name, one in found.items()}
+
+
+def paired_on(plan: Plan, rows: Sequence[Rows], unit: float) -> tuple[Paired, list[Estimate]]:
+    """Summarise each model's `rows`, and estimate a plan's only metric."""
+    paired = Paired([SummarySet.of_rows(one, plan.needs, unit, paired=True) for one in rows])
+    return paired, [estimates_of(plan, one)[plan.measures[0].name] for one in paired.sets]
+
+
 def contest_of_rows(
     plan: Plan, rows: Sequence[Rows], unit: float, pairs: Pairs, family: int = 1
 ) -> Contest:
     """Compare models, of which each has its `rows`, on a plan's only metric."""
-    (measure,), settings = plan.measures, plan.settings
-    paired = Paired([SummarySet.of_rows(one, plan.needs, unit, paired=True) for one in rows])
-    estimates = [
-        estimate([measure], summaries, settings)[measure.name].overall(plan.task.classes)
-        for summaries in paired.sets
-    ]
-    found = differences(measure, paired, estimates, pairs, settings, family)
+    (measure,), (paired, estimates) = plan.measures, paired_on(plan, rows, unit)
+    found = differences(measure, paired, estimates, pairs, plan.settings, family)
     return Contest(measure, estimates, pairs, found, paired.units)
 
 
@@ -49,16 +57,15 @@ def slices_table(
             f"{counted(pairs.size, 'pair')} of models in {counted(len(labels), 'slice')} are too "
             f"many to list. Name a {option('reference')}, or pass fewer slices in {option('by')}."
         )
-    sizes, alone = np.bincount(group), replace(plan, measures=plan.measures[:1])
-    members = np.split(np.argsort(group, kind="stable"), sizes.cumsum()[:-1])
+    members, alone = members_of(group, len(labels)), replace(plan, measures=plan.measures[:1])
     places = [{key: at for at, key in enumerate(in_order(set(own)))} for own in slices.keys]
     order = sorted(
-        np.flatnonzero(sizes).tolist(),
+        (at for at, own in enumerate(members) if own.size),
         key=lambda at: [place[own[at]] for place, own in zip(places, slices.keys, strict=True)],
     )
     contests, cases = [], []
     for at in order:
-        own = _within(rows, members[at])
+        own = within(rows, members[at])
         contests.append(contest_of_rows(alone, own, unit, pairs, family=len(order)))
         cases.append(own[0].cases)
     adjusted = holm(np.concatenate([one.found.p_value for one in contests]))
@@ -77,7 +84,13 @@ def slices_table(
     return table | {name: found[name] for name in ("model", "reference", "metric")} | found
 
 
-def _within(rows: Sequence[Rows], members: Array) -> list[Rows]:
+def members_of(group: Array, groups: int) -> list[Array]:
+    """List the rows of each group."""
+    ends = np.bincount(group, minlength=groups).cumsum()
+    return np.split(np.argsort(group, kind="stable"), ends[:-1])
+
+
+def within(rows: Sequence[Rows], members: Array) -> list[Rows]:
     """Give each model's rows of one slice, with clusters numbered anew."""
     taken = [one.unsliced().take(members) for one in rows]
     numbered = {

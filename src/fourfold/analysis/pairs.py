@@ -14,7 +14,7 @@ from fourfold.uncertainty.pair_sums import Pairs
 from fourfold.uncertainty.power import Pilot
 from fourfold.uncertainty.significance import holm
 
-_VERDICTS = np.array(["inconclusive", "better", "worse"], object)
+VERDICTS = np.array(["inconclusive", "better", "worse"], object)
 
 
 class Contest(NamedTuple):
@@ -51,7 +51,7 @@ class Contest(NamedTuple):
             "metric": np.array([self.measure.name], object).repeat(self.pairs.size),
             **{name: getattr(self.found, name) for name in SHOWN},
             "p_adjusted": p_adjusted,
-            "verdict": _VERDICTS[self.outcomes(p_adjusted, confidence)],
+            "verdict": VERDICTS[self.outcomes(p_adjusted, confidence)],
         }
 
     def margin_columns(self, margin: float | None, confidence: float) -> Table:

@@ -75,7 +75,7 @@ def build_result(
     if task.kind == "regression":
         _add_regression_tables(result, summaries, detached, origin)
     elif task.kind == "values":
-        result.tables["metrics"] = partial(_metrics_table, result.metrics, dict)
+        result.tables["metrics"] = partial(metrics_table, result.metrics, dict)
     else:
         totals = baselines.class_totals(plan, summaries)
         _add_class_tables(result, summaries, detached, totals)
@@ -142,7 +142,7 @@ def _shown_settings(plan: Plan, origin: Origin) -> dict[str, Any]:
     return {name: value for name, value in shown.items() if value is not None or name in always}
 
 
-def _metrics_table(metrics: dict[str, Estimate], find: Callable[[], dict[str, float]]) -> Table:
+def metrics_table(metrics: dict[str, Estimate], find: Callable[[], dict[str, float]]) -> Table:
     """Give each metric beside the trivial model's."""
     table, trivial = {"metric": list(metrics)} | estimate_columns(metrics.values()), find()
     return table | {"baseline": [trivial.get(name, float("nan")) for name in metrics]}
@@ -160,7 +160,7 @@ def _add_regression_tables(
         if missing := [name for name in result.metrics if name not in trivial]:
             reason = "a state that Fourfold 0.2 saved does not hold the distribution of the truth"
             result.omit(f"baselines for {', '.join(missing)}", "no_baseline", reason)
-    result.tables["metrics"] = partial(_metrics_table, result.metrics, find)
+    result.tables["metrics"] = partial(metrics_table, result.metrics, find)
     if len(plan.task.classes) > 1:
         outputs = classes.per_column(plan, summaries)
         result.tables["outputs"] = {"output": list(plan.task.classes)} | outputs
@@ -176,7 +176,7 @@ def _add_class_tables(
     )
     costs = baselines.cost_table(plan, summaries, totals) if priced else {}
     trivial = partial(baselines.of_classes, plan, totals, costs, detached)
-    tables["metrics"] = partial(_metrics_table, result.metrics, trivial)
+    tables["metrics"] = partial(metrics_table, result.metrics, trivial)
     has_counts = plan.counts in summaries
     if has_counts:
         tables["confusion"] = partial(classes.confusion_table, plan, detached)

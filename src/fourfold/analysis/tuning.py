@@ -8,29 +8,27 @@ import numpy as np
 
 from fourfold.analysis import choosing
 from fourfold.analysis.choosing import Aim
-from fourfold.analysis.folds import assign_folds
-from fourfold.analysis.results import build_result, summarise
+from fourfold.analysis.folds import assign_folds_in_time
 from fourfold.analysis.search import Choice, Goal
+from fourfold.analysis.tuned_rows import TunedRows
 from fourfold.catalog import Measure, find
 from fourfold.errors import Note, figure
-from fourfold.inputs.chunk import Chunk
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import whole_number
 from fourfold.planning.plan import Plan
 from fourfold.result import Result
-from fourfold.sources.origin import Origin
 from fourfold.summaries.confusion import Confusion
 
 _MANY_ROWS = 1_000_000
 
 
-def tune(plan: Plan, chunk: Chunk, origin: Origin, aim: Aim) -> Result:
+def tune(plan: Plan, data: TunedRows, aim: Aim) -> Result:
     """Find the best threshold on all rows, and judge each row by one that was found without it."""
-    rows = chunk.rows(plan.task, predict=False)
-    chosen = choosing.choose(plan, rows, choosing.goal_of(plan, rows, aim, chunk.unit), aim)
+    rows = data.rows()
+    chosen = choosing.choose(plan, rows, choosing.goal_of(plan, rows, aim, data.chunk.unit), aim)
     sweep, goal, cut = chosen.sweep, chosen.goal, float(chosen.best.threshold)
     seed = plan.settings.random_state
-    _, parted, fold = assign_folds(
+    parted, fold = assign_folds_in_time(
         rows, rows.truth, fold_count(rows, aim), seed, sweep.ranking.rows
     )
     if parted is not rows:
@@ -40,8 +38,7 @@ def tune(plan: Plan, chunk: Chunk, origin: Origin, aim: Aim) -> Result:
 
     plan = tuned_plan(plan, choosing.shown(plan, cut), goal.measures)
     held_out = parted.but(prediction=parted.score >= cuts.take(fold))
-    summaries, store = summarise(plan, held_out, chunk.unit, ranking=sweep.ranking)
-    result = build_result(plan, summaries, store, origin, "threshold")
+    result = data.result(plan, held_out, cut, sweep.ranking)
     names = [m.name for m in plan.measures if find(m.name)[0].summary is Confusion]
     same = dict(zip(names, choosing.same_rows(plan, sweep, cut, names, goal.unit), strict=True))
     add_tuning(result, aim, goal, same, len(choices), cut)

@@ -24,6 +24,7 @@ def compare(
     id: Any = None,
     data: Any = None,
     reference: Any = None,
+    baseline: Any = None,
     margin: float | None = None,
     by: Any = None,
     time: Any = None,
@@ -74,6 +75,8 @@ def compare(
     reference
         The name of the model that the others are set against. If left out it is the first model,
         or in long form none.
+    baseline
+        Refused here. Give it as one more model, and name that as the `reference`.
     margin
         Test that each model is no worse than the reference by more than this, on the first metric.
     by
@@ -103,6 +106,11 @@ def compare(
 
 def run_comparison(call: Call, reference: Any = None, margin: float | None = None) -> Result:
     """Compare the models that a call holds. Outside long form, the first is the usual reference."""
+    if call.arguments.baseline is not None:
+        raise InputError(
+            f"{option('baseline')} is for one model's report. Here, give it as one more model, and "
+            f"name that with {option('reference')}."
+        )
     names, chunk, settings, origin = read_models(call)
     if not chunk.profile:
         raise InputError(f"No row has a truth to compare models on. Pass {option('y_true')}.")

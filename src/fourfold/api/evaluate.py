@@ -16,6 +16,7 @@ def evaluate(
     y_score: Any = None,
     value: Any = None,
     better: Better | None = None,
+    baseline: Any = None,
     data: Any = None,
     task: TaskKind | None = None,
     pos_label: Any = None,
@@ -68,6 +69,9 @@ def evaluate(
     value, better
         For rows that are already scored, in place of those three: each row's number or boolean,
         whose mean is measured; and "lower" if it is a loss.
+    baseline
+        The trivial model's output, of the same kind as the model's, such as last week's sales.
+        The table "skill" then says how far the model improves on it, with paired intervals.
     data
         A pandas, Polars, Arrow or Dask table, a dict of columns, an Arrow stream such as a DuckDB
         relation, or the path of a file or a Parquet folder. Usual column names are recognised if

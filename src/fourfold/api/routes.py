@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Any
 from fourfold.analysis.results import result_of_chunk
 from fourfold.analysis.unlabelled import unlabelled_result
 from fourfold.errors import NeedsRows
+from fourfold.inputs.profile import DataProfile
+from fourfold.inputs.settings import Settings, Thresholds
+from fourfold.inputs.thresholds import asked_for
 from fourfold.kernels.compiler import warm_up
 from fourfold.planning import budget
 from fourfold.planning.arrival import Reducer, axis_to_reduce
 from fourfold.planning.call import Call
-from fourfold.planning.plan import make_plan
+from fourfold.planning.plan import Plan, make_plan
 from fourfold.result import Result
 from fourfold.sources.frames import FileFrame
 
@@ -41,7 +44,13 @@ def run_evaluation(call: Call, save_state: Any = None, watch: "Watch | None" = N
     chunk, settings, origin = _on_arrival(call).read()
     if not chunk.profile:
         return unlabelled_result(settings, origin)
-    result = result_of_chunk(make_plan(chunk.profile, settings), chunk, origin)
+    if call.arguments.baseline is None:
+        result = result_of_chunk(make_plan(chunk.profile, settings), chunk, origin)
+    else:
+        from fourfold.analysis.skill import add_skill
+
+        result = result_of_chunk(_plan_for_both(chunk.profile, settings), chunk, origin)
+        add_skill(result, chunk)
     if chunk.features:
         from fourfold.analysis.segments import add_segments
 
@@ -49,10 +58,20 @@ def run_evaluation(call: Call, save_state: Any = None, watch: "Watch | None" = N
     return result
 
 
+def _plan_for_both(profile: DataProfile, settings: Settings) -> Plan:
+    """A model and its baseline share a threshold, so a mapping is by label and never by model."""
+    if isinstance(settings.threshold, Thresholds):
+        labels = profile.truth if profile.family == "multilabel" else None
+        settings = replace(settings, threshold=asked_for(settings, None, 1, labels)[0])
+    return make_plan(profile, settings)
+
+
 def _on_arrival(call: Call) -> Call:
     """Reduce scores that would have to be copied. A matrix on the host stays, for the curves."""
     arguments, settings = call.arguments, call.settings
     if call.frame is not None or arguments.y_pred or not arguments.y_score:
+        return call
+    if arguments.baseline is not None:
         return call
     y_true, y_score = arguments.y_true, arguments.y_score[0]
     shape: Any = getattr(y_score, "shape", ())

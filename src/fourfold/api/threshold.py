@@ -6,6 +6,7 @@ from typing import Any
 
 from fourfold.analysis.choosing import Aim
 from fourfold.analysis.label_tuning import over_labels, tune_labels
+from fourfold.analysis.tuned_rows import TunedRows
 from fourfold.analysis.tuning import tune
 from fourfold.checks import read_rules
 from fourfold.errors import InputError, option
@@ -13,7 +14,7 @@ from fourfold.inputs.axes import layout_of
 from fourfold.inputs.given import Columns
 from fourfold.inputs.profile import DataProfile
 from fourfold.inputs.reading import read_chunk
-from fourfold.inputs.settings import Basis, Interval, Missing, Settings, TaskKind, choice
+from fourfold.inputs.settings import Basis, Every, Interval, Missing, Settings, TaskKind, choice
 from fourfold.inputs.tags import has_tags
 from fourfold.planning.call import Call
 from fourfold.planning.plan import make_plan
@@ -49,6 +50,8 @@ def tune_threshold(
     cluster: Any = None,
     id: Any = None,
     by: Any = None,
+    time: Any = None,
+    every: Every | None = None,
     beta: float | None = None,
     interval: Interval | None = "auto",
     n_resamples: int = 1000,
@@ -79,6 +82,9 @@ def tune_threshold(
         The most of these rows to flag or, below 1, the greatest share.
     folds
         Folds for cross-fitting: 10, or 5 above a million rows.
+    time, every
+        Margins and intervals then allow for errors that linger. The tables "periods" and "changes"
+        are those of the chosen threshold.
     y_true, y_score, data, cost_fp, cost_fn, prevalence, task, pos_label, labels, logits, metrics
         As in `evaluate`.
     sample_weight, frequency, cluster, by, beta, interval, n_resamples, confidence, random_state
@@ -106,11 +112,13 @@ def tune_threshold(
     given, settings, roles = call.columns()
     settings = _for_tuning(settings, given, aim)
     chunk = read_chunk(given, settings)
-    assert chunk.profile
+    if not chunk.profile:
+        raise InputError(f"No row has a truth to tune a threshold on. Pass {option('y_true')}.")
     if settings.task == "binary":
         _refuse_many_classes(chunk.profile)
     job = tune if settings.task == "binary" else tune_labels
-    return Report(job(make_plan(chunk.profile, settings), chunk, call.origin_of(chunk, roles), aim))
+    plan = make_plan(chunk.profile, settings)
+    return Report(job(plan, TunedRows(given, chunk, call.origin_of(chunk, roles), plan.task), aim))
 
 
 def _for_tuning(settings: Settings, given: Columns, aim: Aim) -> Settings:

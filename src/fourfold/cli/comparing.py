@@ -26,12 +26,26 @@ _DECISION = {
     "margin": Flag(float, "Test that no model is worse than it by more than this.", "NUMBER"),
     "require": Flag(Literal["better", "not-worse"], "Exit with 1 unless every model is so."),
 }
+_BASELINE = {"baseline": Flag(str, "Refused here: name a model with --reference.", "COLUMN")}
 _UNPAIRED = {
     "unpaired": Flag(bool, "Two files or saved states, before and after.", default=False),
 }
 
 
-@command(FILES, COLUMNS, MODEL, _DECISION, _UNPAIRED, BY, TIME, TASK, METRICS, SAMPLE_SIZE, OUTPUT)
+@command(
+    FILES,
+    COLUMNS,
+    MODEL,
+    _DECISION,
+    _BASELINE,
+    _UNPAIRED,
+    BY,
+    TIME,
+    TASK,
+    METRICS,
+    SAMPLE_SIZE,
+    OUTPUT,
+)
 def compare(files: list[str], **flags: Any) -> int:
     """Rank models, and tell which are better than a reference.
 
@@ -41,7 +55,9 @@ def compare(files: list[str], **flags: Any) -> int:
     if flags.pop("unpaired"):
         from fourfold.cli.unpaired import compare_unpaired
 
-        compare_unpaired(files, flags, paired_only=[*MODEL, *_DECISION, *BY, *SAMPLE_SIZE])
+        compare_unpaired(
+            files, flags, paired_only=[*MODEL, *_DECISION, *_BASELINE, *BY, *SAMPLE_SIZE]
+        )
         return 0
     from fourfold.api.compare import run_comparison
     from fourfold.cli.sources import with_models

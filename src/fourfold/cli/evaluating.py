@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from fourfold.cli.flags import (
+    BASELINE,
     BY,
     COLUMNS,
     FILES,
@@ -76,6 +77,7 @@ def _evaluated(files: list[str], keywords: dict[str, Any]) -> "Result":
 @command(
     FILES,
     COLUMNS,
+    BASELINE,
     MODEL,
     BY,
     TIME,
@@ -106,7 +108,7 @@ def counts(**flags: Any) -> None:
     output.show(planned(from_counts(**as_keywords(flags)).result))
 
 
-@command(FILES, COLUMNS, _TUNED, _GOAL, RULES, _ON, BY, METRICS, OUTPUT)
+@command(FILES, COLUMNS, _TUNED, _GOAL, RULES, _ON, BY, TIME, METRICS, OUTPUT)
 def threshold(files: list[str], **flags: Any) -> None:
     """Find the cheapest threshold, or the best for a metric; one for each label."""
     from fourfold.api.threshold import tune_threshold
@@ -117,7 +119,19 @@ def threshold(files: list[str], **flags: Any) -> None:
 
 
 @command(
-    FILES, COLUMNS, MODEL, RULES, _TESTED, BY, TIME, TASK, METRICS, _RESOLUTION, _SCHEDULER, OUTPUT
+    FILES,
+    COLUMNS,
+    BASELINE,
+    MODEL,
+    RULES,
+    _TESTED,
+    BY,
+    TIME,
+    TASK,
+    METRICS,
+    _RESOLUTION,
+    _SCHEDULER,
+    OUTPUT,
 )
 def check(files: list[str], **flags: Any) -> int:
     """Test rules on confidence bounds; exit with 1 if one fails."""

@@ -69,6 +69,9 @@ COLUMNS: Flags = {
     **MISSING,
 }
 MODEL: Flags = {"model": Flag(str, "Names each row's model, in a long table.", "COLUMN")}
+BASELINE: Flags = {
+    "baseline": Flag(list[str], "A trivial model's output, to measure skill against.", "COLUMN")
+}
 BY: Flags = {"by": Flag(list[str], "Slice by this column.", "COLUMN")}
 TIME: Flags = {
     "time": Flag(str, "Each row's date or time: report periods and changes.", "COLUMN"),

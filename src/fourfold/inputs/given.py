@@ -1,6 +1,6 @@
 """The columns of one call, and what kind of thing they predict."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -38,12 +38,28 @@ class Columns:
     id: Column | None = None
     image: Column | None = None
     """The mask or sequence that each row came from, if a metric scores each apart."""
+    baseline: Column | None = None
+    """The trivial model's output, of the same kind as the model's."""
 
     def columns(self) -> list[Column]:
         """List every column that must be complete."""
         single = (self.sample_weight, self.frequency, self.cluster, self.cost_fp, self.cost_fn)
         sides = self.values or [self.truth, *self.predictions, *self.scores]
-        return [*sides, *filter(None, (*single, self.model, self.id)), *self.by]
+        return [*sides, *filter(None, (self.baseline, *single, self.model, self.id)), *self.by]
+
+    def as_models(self) -> "Columns":
+        """Make the `baseline`, if there is one, a second model."""
+        if not (baseline := self.baseline):
+            return self
+        if self.predictions and self.scores:
+            raise InputError(
+                f"{option('baseline')} must be of the model's kind, but the model has both "
+                f"{self.predictions[0].name} and {self.scores[0].name}. Pass only the one that is "
+                f"like {baseline.name}, as {option('y_pred')} or {option('y_score')}."
+            )
+        outputs = (self.predictions, self.scores, self.values)
+        predictions, scores, values = (own and [*own, baseline] for own in outputs)
+        return replace(self, predictions=predictions, scores=scores, values=values, baseline=None)
 
     def complete(self, rows: Array) -> "Columns":
         """Keep the `complete_rows`, of which there must be some."""

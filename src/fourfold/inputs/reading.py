@@ -63,8 +63,8 @@ def read_chunk(
     if part and not any(len(source.values) for source in given.columns()):
         return Chunk(Rows(np.empty(0)))
     check_aligned(given.columns() + given.features)
-    layout = layout_of(given, settings, known)
-    flat = flattened(given, layout, settings) if layout else None
+    layout = layout_of(models := given.as_models(), settings, known)
+    flat = flattened(models, layout, settings) if layout else None
     whole = flat.given if flat else given
     given, left_out = without_ignored(whole, settings)
     if not (part or len(given.truth.values)):
@@ -93,7 +93,8 @@ def _read_timed(given: Columns, settings: Settings, part: bool) -> Chunk:
 
 
 def _read_rows(given: Columns, settings: Settings, part: bool) -> Chunk:
-    length = len(given.truth.values)
+    # Until now a baseline stood aside, since the traffic is of the model alone.
+    given, length = given.as_models(), len(given.truth.values)
     if settings.missing == "drop" and (kept := complete_rows(given.columns(), "drop")) is not None:
         if not kept.size and part:
             return Chunk(Rows(np.empty(0)), dropped=length)
@@ -131,6 +132,8 @@ def _coded(given: Columns, family: str, settings: Settings, trusted: bool, part:
 
     truth, *predictions = sides = _read_sides(given, family, trusted)
     scores = list(map(_scores, given.scores)) or list(map(_values, given.values))
+    if family == "classes" and not predictions:
+        _refuse_lone_score(given.scores, settings)
     if family == "multilabel":
         scores = [matched(*pair, given.truth) for pair in zip(given.scores, scores, strict=True)]
     labels: list[Labels] = [x.labels if isinstance(x, Coded) else None for x in sides]
@@ -270,6 +273,17 @@ def _quantities(source: Column) -> Array:
 
 def _scores(source: Column) -> Array:
     return source.values if isinstance(source, ReducedColumn) else numbers(source)
+
+
+def _refuse_lone_score(models: list[Column], settings: Settings) -> None:
+    """One model's lone score can stand beside another's two columns only in a binary task."""
+    most = 1 if settings.task == "multiclass" else 2
+    wide = next((x for x in models if x.values.shape[1:] > (most,)), None)
+    if wide and (lone := next((x for x in models if x.values.shape[1:] in ((), (1,))), None)):
+        raise InputError(
+            f"{wide.name} has a score for each of {wide.values.shape[1]} classes, but {lone.name} "
+            f"has one column. Give it one for each class, or give both as {option('y_pred')}."
+        )
 
 
 def _values(source: Column) -> Array:

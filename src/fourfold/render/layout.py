@@ -6,7 +6,7 @@ from math import isnan
 import numpy as np
 
 from fourfold.errors import option
-from fourfold.render import findings, periods, tuning
+from fourfold.render import findings, periods, skill, tuning
 from fourfold.render.blocks import WIDTH, Block, Grid, Paragraph, cell, printable, text_width
 from fourfold.render.comparison import comparison
 from fourfold.render.heading import said_first, what_was_measured
@@ -34,16 +34,20 @@ def blocks(result: Result) -> Iterator[Block]:
     has = result.tables.__contains__
     if has("checks"):
         yield from findings.checks(result.table("checks"))
-    if has("periods"):
-        yield from periods.findings(result)
     if result.job == "threshold":
         yield from tuning.choice(result)
+    if has("periods"):
+        yield from periods.findings(result)
+    if has("skill"):
+        yield Paragraph(skill.finding(result))
     if result.job == "compare":
         yield from comparison(result)
     elif result.metrics:
         if has("confusion") and result.task != "multilabel":
             yield _confusion(result)
         yield from _metrics(result)
+        if has("skill"):
+            yield from skill.overall(result)
         if has("classes") and result.task != "binary":
             yield _classes(result.table("classes"))
         pair = result.task == "multiclass" and len(result.settings["labels"]) == 2
@@ -64,6 +68,7 @@ def blocks(result: Result) -> Iterator[Block]:
         yield from periods.periods(result)
     if result.slices:
         yield from findings.slices(result)
+    yield from skill.in_parts(result)
     if has("segments"):
         yield from findings.segments(result)
     yield from (Paragraph(note.message, "Warning") for note in result.warnings if note not in first)
@@ -106,7 +111,7 @@ def _matrix_width(names: list[str], counts: list[list[str]]) -> int:
 def _metrics(result: Result) -> Iterator[Block]:
     interval, rows = interval_title(result), rows_of(result.table("metrics"))
     extra = ["same_rows", "baseline"] if result.job == "threshold" else ["baseline"]
-    extra = [] if result.task == "values" else extra
+    extra = [] if result.task == "values" and "skill" not in result.tables else extra
     header = ["metric", "value", *interval, *(name.replace("_", " ") for name in extra)]
     method = bool(interval) and result.job != "threshold"
     lines = [
@@ -123,6 +128,8 @@ def _metrics(result: Result) -> Iterator[Block]:
     biased = dict.fromkeys(x.partition("(")[0] for x in result.metrics if biased_by_chance(x))
     calibrated = f"; for {' and '.join(biased)}, a calibrated model" * bool(biased)
     title = f"Metrics (baseline: always predict {trivial}{calibrated})" if extra else "Metrics"
+    if "skill" in result.tables:
+        title = f"Metrics (baseline: {skill.baseline_name(result)})"
     last = len(header)
     yield Grid(
         title,

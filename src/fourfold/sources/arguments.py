@@ -25,7 +25,7 @@ from fourfold.sources.usual_names import model_columns, truth_column, truth_name
 
 OUTPUTS = ("y_pred", "y_score", "value")
 """The arguments of which each model has its own."""
-QUALIFIERS = (*SINGLE, "by", "find_errors", "model", "id", "time")
+QUALIFIERS = (*SINGLE, "by", "find_errors", "model", "id", "time", "baseline")
 _BY_ENTRY = ("y_score", "sample_weight", "cost_fp", "cost_fn")
 
 
@@ -52,6 +52,7 @@ class Arguments:
     model: Any = None
     id: Any = None
     time: Any = None
+    baseline: Any = None
     guessed: bool = False
     """The model's columns were recognised by name, not chosen by the user."""
 
@@ -115,7 +116,8 @@ class Arguments:
         """Give the columns in use, and what each is for."""
         used = self.names()
         names = list(dict.fromkeys(name for some in used.values() for name in some))
-        labels = [x for x in (self.y_true, *self.y_pred) if isinstance(x, Names) and len(x) == 1]
+        sides = (self.y_true, *self.y_pred, self.baseline if self.y_pred else None)
+        labels = [x for x in sides if isinstance(x, Names) and len(x) == 1]
         if (settings.task or settings.family) == "regression":
             labels = []
         compared = tuple(name for (name,) in labels)
@@ -138,15 +140,15 @@ class Arguments:
     def given(self, columns: Mapping[Any, Column]) -> Columns:
         """Arrange the columns that were read, and read the array-likes."""
 
-        def one(value: Any, keyword: str) -> Column:
+        def one(value: Any, keyword: str, like: str = "") -> Column:
             if isinstance(value, Names):
                 return _matrix([columns[name] for name in value], value)
             if isinstance(value, str):
                 raise InputError(
                     f"{option(keyword, value)} is a name. Pass the table too, as {option('data')}."
                 )
-            plain = partial(column, any_rank=keyword in _BY_ENTRY)
-            read = column_or_tags if keyword in ("y_true", "y_pred") else plain
+            plain = partial(column, any_rank=(like or keyword) in _BY_ENTRY)
+            read = column_or_tags if (like or keyword) in ("y_true", "y_pred") else plain
             return value if isinstance(value, Column) else read(value, option(keyword))
 
         def several(value: Any, keyword: str) -> list[Column]:
@@ -160,8 +162,14 @@ class Arguments:
         sides = [] if self.y_true is None else [one(self.y_true, "y_true")]
         sides += [one(model, "y_pred") for model in self.y_pred]
         scores = [one(model, "y_score") for model in self.y_score]
+        baseline = None
+        if self.baseline is not None:
+            like = next(keyword for keyword in OUTPUTS if getattr(self, keyword))
+            baseline = one(self.baseline, "baseline", like)
         if self.y_true is None:
             truth, predictions = (values or [NoTruth.beside((sides + scores)[0])])[0], sides
+        elif baseline and self.y_pred:
+            truth, *predictions, baseline = spelled_alike([*sides, baseline])
         else:
             truth, *predictions = spelled_alike(sides)
         times = [] if self.time is None else [read_times(one(self.time, "time"))]
@@ -178,6 +186,7 @@ class Arguments:
             by=times + several(self.by, "by"),
             features=several(self.find_errors, "find_errors"),
             values=values,
+            baseline=baseline,
             **single,
         )
 

@@ -47,8 +47,8 @@ class Accumulator:
         Bound memory by rounding scores, as in `evaluate`.
     every
         The length of a period, if batches give a `time`.
-    cluster, find_errors
-        Refused here. Pass each batch's `cluster` to `update`; `find_errors` takes all the rows.
+    cluster, find_errors, baseline
+        Refused here. Pass each batch's `cluster` to `update`; the other two take all the rows.
 
     Examples
     --------
@@ -93,6 +93,7 @@ class Accumulator:
         missing: Missing = "error",
         cluster: Any = None,
         find_errors: Any = None,
+        baseline: Any = None,
     ) -> None:
         call = Call.of(locals())
         refuse_what_needs_rows(call.settings, call.arguments)
@@ -146,6 +147,7 @@ class Accumulator:
         cluster: Any = None,
         id: Any = None,
         find_errors: Any = None,
+        baseline: Any = None,
     ) -> None:
         """Check a batch and add a copy of it. A batch that is refused changes nothing.
 
@@ -157,15 +159,18 @@ class Accumulator:
         plain = (
             data is value is id is frequency is cost_fp is cost_fn is find_errors is time is None
         )
+        plain &= baseline is None
         if plain and small and small.add(passed):
             if small.values >= self._kept.block:
                 self._state()
             return
         predictions, scores, values = ([] if x is None else [x] for x in (y_pred, y_score, value))
         qualifiers = (sample_weight, frequency, cluster, cost_fp, cost_fn, by, find_errors)
-        arguments = Arguments(y_true, predictions, scores, *qualifiers, values, id=id, time=time)
+        arguments = Arguments(
+            y_true, predictions, scores, *qualifiers, values, id=id, time=time, baseline=baseline
+        )
         settings = self._kept.settings
-        if not (cluster is id is find_errors is None):
+        if not (cluster is id is find_errors is baseline is None):
             refuse_what_needs_rows(settings, arguments)
         for name, cost in (("cost_fp", cost_fp), ("cost_fn", cost_fn)):
             if cost is not None and getattr(settings, name) is not None:

@@ -34,8 +34,9 @@ _RAW_LOGITS = Note(
 
 def refuse_what_needs_rows(settings: Settings, arguments: Arguments) -> None:
     """Name whatever was asked for that no summary can give, however few the rows are."""
-    if arguments.find_errors is not None:
-        raise NeedsRows.for_(option("find_errors"))
+    for keyword in ("find_errors", "baseline"):
+        if getattr(arguments, keyword) is not None:
+            raise NeedsRows.for_(option(keyword))
     if settings.interval == "bootstrap":
         raise NeedsRows.for_(option("interval", "bootstrap"), "Use the closed forms")
     if arguments.model is not None:

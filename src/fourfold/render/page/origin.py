@@ -113,7 +113,7 @@ def _columns(result: Result) -> dict[str, str]:
     given = [shape.keyword for shape in profile.shapes] + ["find_errors"] * (
         "segments" in result.tables
     )
-    keywords = {name: name for name in given}
+    keywords = {name: name for name in given + ["baseline"] * ("skill" in result.tables)}
     used = result.settings.get("columns", {})
     if "id" in used and "cluster" not in used:
         keywords.pop("cluster", None)
