@@ -87,11 +87,11 @@ def test_the_page_counts_alerts_against_the_cap(visit, fraud, capped):
     tab = visit(capped)
     said = f"{(fraud['p'] >= capped.threshold).sum()} alerts of the {CAP} allowed"
     assert said in tab.page.inner_text("h1") and said in " ".join(str(capped).split())
-    assert tab.page.inner_text("#ruling") == f"{said}."
+    assert tab.page.inner_text("#ruling p") == f"{said}."
     drag(tab, 0.4)
     alerts = (fraud["p"] >= threshold(tab)).sum()
     assert (
-        tab.page.inner_text("#ruling") == f"Breaks the cap: {alerts:,} alerts of the 300 allowed."
+        tab.page.inner_text("#ruling p") == f"Breaks the cap: {alerts:,} alerts of the 300 allowed."
     )
 
 

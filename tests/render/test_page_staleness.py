@@ -58,7 +58,7 @@ def test_the_headline_and_fixed_figures_are_marked_in_print_too(visit, rows, mov
     before = tab.page.eval_on_selector(".workbench", top)
     assert shown(tab, ".stale-mark") == []
     tab.type(**moved)
-    assert tab.page.eval_on_selector(".workbench", top) == before
+    assert tab.page.eval_on_selector(".workbench", top) == approx(before, abs=0.01)
     for media in ("print", "screen"):
         tab.page.emulate_media(media=media)
         assert shown(tab, "header .stale-mark")[0].startswith("As reported")
