@@ -82,3 +82,8 @@ def test_worked_examples_hide_rounding_noise(monkeypatch, noise):
     # The scores add up to the 3 positives; the squared errors add up to 5.25, over 4 rows.
     assert explanations.explanation("calibration_intercept")["example"].endswith("= 0.000.")
     assert explanations.explanation("mse")["example"].endswith("= 1.312.")
+
+
+def test_the_api_page_has_every_public_name():
+    listed = re.findall(r"^\.\. auto\w+:: (\w+)", (ROOT / "docs/api.md").read_text("utf-8"), re.M)
+    assert set(ff.__all__) <= set(listed)
