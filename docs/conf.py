@@ -1,6 +1,7 @@
 """Builds the manual into a site: ``sphinx-build -W docs build/site``."""
 
 import fourfold
+from fourfold.cli.help import SECTIONS
 
 project, release = "Fourfold", fourfold.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
@@ -14,3 +15,5 @@ autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 napoleon_use_param = napoleon_use_rtype = False
 napoleon_use_ivar = True
+# The groups of keywords in the docstring of evaluate.
+napoleon_custom_sections = [(title, "params_style") for title in SECTIONS]

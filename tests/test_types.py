@@ -1,6 +1,7 @@
 """What a user's type checker sees, and how reports and estimates behave as Python values."""
 
 import ast
+import inspect
 import os
 import re
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import fourfold as ff
+from fourfold.cli.help import SECTIONS
 
 SCRIPT = """\
 import numpy as np
@@ -99,3 +101,14 @@ def test_an_estimate_compares_and_rounds_as_its_value_does():
     assert hash(precision) == hash(0.8)
     undefined = ff.Estimate(float("nan"))
     assert not any((undefined == 0, undefined >= 0, undefined < 0))
+
+
+def test_each_keyword_has_one_entry_under_the_same_heading_as_its_flag():
+    _, *parts = re.split(r"^(.+)\n-{3,}\n", inspect.getdoc(ff.evaluate), flags=re.M)
+    entries = [
+        (name, "What to measure" if title == "Parameters" else title)
+        for title, text in zip(parts[:-4:2], parts[1:-4:2], strict=True)
+        for name in re.findall(r"^\w+$", text, re.M)
+    ]
+    assert sorted(name for name, _ in entries) == sorted(inspect.signature(ff.evaluate).parameters)
+    assert [name for name, title in entries if name not in SECTIONS[title].split()] == ["data"]

@@ -7,6 +7,7 @@ from fourfold.api.routes import run_evaluation
 from fourfold.inputs.settings import Better, Every, Interval, Missing, TaskKind, Threshold
 from fourfold.planning.call import Call
 from fourfold.report import Report
+from fourfold.sources.streams import closing_streams
 
 
 def evaluate(
@@ -57,30 +58,38 @@ def evaluate(
 ) -> Report:
     """Measure how good a model is, and how sure that measure is.
 
-    A column is an array-like, or a name or pattern when `data` is given.
+    A column is an array-like, or a name or pattern when `data` is given. Most calls need only the
+    first group of keywords.
 
     Parameters
     ----------
-    y_true, y_pred
-        The true and the predicted classes or quantities; a matrix for several labels or outputs.
-        Masks and sequences may have any rank, and each along the first axis is a cluster.
+    y_true
+        The true classes or quantities; a matrix for several labels or outputs. Masks and sequences
+        may have any rank, and each along the first axis is a cluster.
+    y_pred
+        The predicted classes or quantities, in the same shape.
     y_score
         The positive class's score, or a column for each class or label.
-    value, better
-        For rows that are already scored, in place of those three: each row's number or boolean,
-        whose mean is measured; and "lower" if it is a loss.
-    baseline
-        The trivial model's output, of the same kind as the model's, such as last week's sales.
-        The table "skill" then says how far the model improves on it, with paired intervals.
+    value
+        In place of those three, for rows that are already scored: each row's number or boolean,
+        whose mean is measured.
     data
         A pandas, Polars, Arrow or Dask table, a dict of columns, an Arrow stream such as a DuckDB
         relation, or the path of a file or a Parquet folder. Usual column names are recognised if
         `y_true`, or both `y_pred` and `y_score`, are left out. Large files and streams are read in
         batches.
+    metrics
+        The names to compute, instead of the task's usual set. A name may set parameters:
+        ``"fbeta(beta=2)"``, or ``"f2"`` for short.
+
+    What the columns mean
+    ---------------------
     task
         "binary", "multiclass", "multilabel" or "regression", where the data leaves it open.
-    pos_label, labels
-        The positive class; the classes, in the order of the score columns.
+    pos_label
+        The positive class.
+    labels
+        The classes, in the order of the score columns.
     threshold
         Scores at or above it are positive. It is 0.5 if the scores lie in [0, 1]. For multilabel
         data it may be a list or a mapping with one for each label.
@@ -90,42 +99,84 @@ def evaluate(
         The axis of the classes in a tensor of scores, where the shapes fit more than one.
     ignore_label
         Leave out, and count, the rows or entries with this true label, such as -100 or 255.
-    metrics
-        The names to compute, instead of the task's usual set. A name may set parameters:
-        ``"fbeta(beta=2)"``, or ``"f2"`` for short.
-    sample_weight, frequency
-        Sampling weights; how many identical rows each row stands for.
+    better
+        "lower" if `value` is a loss.
+    missing
+        "error", or "drop" to leave out and count the rows that have a missing value.
+
+    How the rows came about
+    -----------------------
+    sample_weight
+        Sampling weights.
+    frequency
+        How many identical rows each row stands for.
     cluster
         Rows with the same value depend on each other, as a customer's do.
     id
         Each row's item. Rows that share one, such as samples or seeds, form a cluster.
     model
         Each row's model. Several are refused, not pooled: they are for `compare`.
+
+    Where and when
+    --------------
     by
         Columns to slice by. Slices are ranked and tested on the first metric.
-    time, every
-        Each row's date, time or step; and the length of a period, such as "1h", "1d", "1w" or
-        "1mo", which is chosen if left out. Gives the tables "periods" and "changes", and intervals
-        that allow for errors that linger.
     find_errors
         Columns in which to search for segments where the model does worst.
+    time
+        Each row's date, time or step. Gives the tables "periods" and "changes", and intervals that
+        allow for errors that linger. The truth may then come late, or be left out.
+    every
+        The length of a period, such as "1h", "1d", "1w" or "1mo". It is chosen if left out.
+
+    What is at stake
+    ----------------
+    baseline
+        The trivial model's output, of the same kind as the model's, such as last week's sales.
+        The table "skill" then says how far the model improves on it, with paired intervals.
     prevalence
         Restate the results for a population with this share of positives.
-    cost_fp, cost_fn, cost_matrix
-        The cost of a false alarm and of a miss, each a number or a column and 1 if left out; or a
-        matrix with a row for each true class and a column for each predicted one.
-    beta, k, top, fpr_range, tpr_range, standardize, bins, quantile, power
-        Settings of ``fbeta``; ``top_k_accuracy``; ``precision_at_top`` and ``recall_at_top``;
-        ``partial_auc`` (three); ``ece``; the pinball losses; the Tweedie deviances.
+    cost_fp
+        The cost of a false alarm: a number or a column, and 1 if left out.
+    cost_fn
+        The same for a miss.
+    cost_matrix
+        Instead, costs with a row for each true class and a column for each predicted one.
+
+    Settings of metrics
+    -------------------
+    beta
+        The weight of recall in ``fbeta``.
+    k
+        How many classes ``top_k_accuracy`` may name.
+    top
+        The rows, or the share of them, for ``precision_at_top`` and ``recall_at_top``.
+    fpr_range
+        The range of ``partial_auc``, such as (0, 0.1).
+    tpr_range
+        The same, along recall.
+    standardize
+        Scale ``partial_auc`` so that guessing scores 0.5.
+    bins
+        Equal bins for ``ece`` and the calibration table.
+    quantile
+        The quantile of the pinball losses.
+    power
+        The power of the Tweedie deviances.
     resolution
         Round scores down to this step, such as 0.0001, or to so many steps from 0 to 1. Ranking
         metrics then take bounded memory, and the table "auc_bounds" has bounds on the exact AUC.
+
+    Uncertainty
+    -----------
     interval
-        "auto" for closed forms, "bootstrap" for `n_resamples` resamples, or None.
-    confidence, random_state
-        The intervals' level, and the seed of everything random.
-    missing
-        "error", or "drop" to leave out and count the rows that have a missing value.
+        "auto" for closed forms, "bootstrap", or None.
+    n_resamples
+        How many resamples the bootstrap draws.
+    confidence
+        The intervals' level.
+    random_state
+        The seed of everything random.
 
     Returns
     -------
@@ -137,4 +188,5 @@ def evaluate(
     >>> round(report["roc_auc"].value, 3), report["recall"].value
     (0.667, 0.5)
     """
-    return Report(run_evaluation(Call.of(locals())))
+    with closing_streams():
+        return Report(run_evaluation(Call.of(locals())))

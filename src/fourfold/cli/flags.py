@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import click
 
+from fourfold.cli.help import GroupedCommand
 from fourfold.errors import InputError, option, quoted, worded_as_flags
 
 
@@ -129,7 +130,7 @@ def command(*groups: Flags, **options: Any) -> Callable[[Callable[..., Any]], cl
     flags = {name: flag for group in groups for name, flag in group.items()}
     placed = [f"{x.metavar}: {x.help}" for x in flags.values() if isinstance(x, Argument)]
     parameters = [_parameter(name, flag) for name, flag in flags.items()]
-    return app.command(params=parameters, epilog="\n\n".join(placed), **options)
+    return app.command(cls=GroupedCommand, params=parameters, epilog="\n\n".join(placed), **options)
 
 
 def _parameter(name: str, flag: Flag) -> click.Parameter:
