@@ -153,7 +153,7 @@ def test_an_error_leaves_no_stream_open(table):
             self.rows = weakref.ref(batches := (batch for batch in table.to_batches(70)))
             return pa.RecordBatchReader.from_batches(table.schema, batches).__arrow_c_stream__()
 
-    with pytest.raises(ff.InputError, match="no column") as kept, streams.closing_streams():
+    with pytest.raises(ff.InputError, match="no column") as kept:
         ff.evaluate("lable", data=(query := Query()))
     assert kept.tb is not None
     assert query.rows() is None

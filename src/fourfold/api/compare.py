@@ -11,6 +11,7 @@ from fourfold.planning.models import read_models
 from fourfold.planning.plan import make_plan
 from fourfold.report import Report
 from fourfold.result import Result
+from fourfold.sources.streams import closing_streams
 
 
 def compare(
@@ -101,7 +102,8 @@ def compare(
     >>> report.table("comparisons").select("model", "metric", "difference", "verdict").row(0)
     ('new', 'accuracy', 0.5, 'better')
     """
-    return Report(run_comparison(Call.of(locals()), reference, margin))
+    with closing_streams():
+        return Report(run_comparison(Call.of(locals()), reference, margin))
 
 
 def run_comparison(call: Call, reference: Any = None, margin: float | None = None) -> Result:

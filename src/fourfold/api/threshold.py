@@ -20,6 +20,7 @@ from fourfold.planning.call import Call
 from fourfold.planning.plan import make_plan
 from fourfold.report import Report
 from fourfold.sources.first_rows import confirmed
+from fourfold.sources.streams import closing_streams
 
 
 def tune_threshold(
@@ -104,12 +105,13 @@ def tune_threshold(
     >>> tune_threshold(y, y_score=p, cost_fn=10, cost_fp=1).threshold
     0.3
     """
-    call = Call.of(locals())
+    keywords = dict(locals())
     names = (getattr(metric, "name", metric) for metric in (maximize, minimize))
     rules, on = read_rules(at_least, at_most), choice("on", on, ("bound", "estimate"))
     aim = Aim(next(names), next(names), rules, max_flagged, folds, on)
-    call = _with_scores(call)
-    given, settings, roles = call.columns()
+    with closing_streams():
+        call = _with_scores(Call.of(keywords))
+        given, settings, roles = call.columns()
     settings = _for_tuning(settings, given, aim)
     chunk = read_chunk(given, settings)
     if not chunk.profile:

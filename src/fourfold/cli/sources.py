@@ -67,6 +67,7 @@ def with_data(files: list[str], keywords: dict[str, Any], separate: bool = False
     for at, frame in enumerate(models):
         own = {name: _own(names, at, len(models)) for name, names in asked.items() if names}
         taken = (key, keywords.get("model"), *(() if truth_file else truth))
+        taken += tuple(expand(keywords.get("baseline"), "baseline", joined) or ())
         free = [name for name in frame.names if name not in taken]
         model = _model(frame, own, free, truth, gold if truth_file else None)
         if is_guessed and frame is gold and "y_pred" not in model and not prediction_names(free):

@@ -17,6 +17,7 @@ from fourfold.planning.call import Call
 from fourfold.report import Report
 from fourfold.sources.arguments import Arguments
 from fourfold.sources.opening import open_frame
+from fourfold.sources.streams import closing_streams
 from fourfold.streaming.reporting import refuse_what_needs_rows, report_on
 from fourfold.streaming.saved.records import from_record, to_record
 from fourfold.streaming.small_batches import SMALL, SmallBatches
@@ -175,14 +176,10 @@ class Accumulator:
         for name, cost in (("cost_fp", cost_fp), ("cost_fn", cost_fn)):
             if cost is not None and getattr(settings, name) is not None:
                 raise InputError(f"{option(name)} is already set to a number. Leave one out.")
-        frame = None if data is None else open_frame(data)
-        call = Call(arguments, frame, settings).as_log()
-        given = self._with_names(call).read(call.frame, settings)
-        if (
-            len(given.by) > 1 + (time is not None)
-            and isinstance(by, list | tuple)
-            and not isinstance(by[0], str)
-        ):
+        with closing_streams():
+            call = Call(arguments, None if data is None else open_frame(data), settings).as_log()
+            given = self._with_names(call).read(call.frame, settings)
+        if isinstance(by, list | tuple) and len(given.by) > 1 + (time is not None):
             _refuse_list_of_rows(by, len(given.truth.values))
         earlier = self._state()
         if given.truth.tags is not None and earlier.known and earlier.known.tags is not None:
@@ -339,7 +336,7 @@ class Accumulator:
 
 def _refuse_list_of_rows(by: Sequence[Any], rows: int) -> None:
     """A batch with as many rows as `by` has columns would be read the other way round."""
-    if len(by) == rows != len(by[0]):
+    if not isinstance(by[0], str) and len(by) == rows != len(by[0]):
         raise InputError(
             f"{option('by')} is a list of rows, which a short batch could not tell from a list of "
             "columns. Pass a list of columns, such as list(zip(*by)), a dict or a matrix."

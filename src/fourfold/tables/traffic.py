@@ -50,6 +50,10 @@ def _stability(tally: Tally, period: Array, rows: Array, ordered: bool) -> tuple
     """
     kept = (period >= 0) & (period < rows.size)
     period, code, weight = period[kept], tally.code[kept], tally.weight[kept]
+    # A period whose rows all have no weight says nothing.
+    rows = rows * (np.bincount(period, weight, rows.size) > 0)
+    if not rows.any():
+        return np.full(rows.size, np.nan), np.full(rows.size, np.nan)
     first = int(np.argmax(2 * rows >= np.median(rows[rows > 0])))
     reference = np.bincount(code, weight * (period == first), tally.values.size)
     if ordered:
