@@ -8,7 +8,8 @@ from typing import Any
 from fourfold.render.blocks import Block, Grid, cell
 from fourfold.render.comparison import is_ranked
 from fourfold.render.figures import all_charts, drawn_from
-from fourfold.render.figures.chart import IN_THE_DARK, THEME, Chart
+from fourfold.render.figures.chart import Chart
+from fourfold.render.figures.chart_style import IN_THE_DARK, THEME
 from fourfold.render.heading import said_first, what_was_measured
 from fourfold.render.layout import blocks
 from fourfold.render.models import best_first, shown_models
