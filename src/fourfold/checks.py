@@ -162,7 +162,7 @@ def judge(
     """Test one rule on the one-sided confidence bound, or else on the estimate."""
     value = found.value
     bound = (found.floor if rule.at_least else found.ceiling) if on_bound else value
-    side = f"{confidence * 100:g}% {'lower' if rule.at_least else 'upper'} bound"
+    side = f"one-sided {confidence * 100:g}% {'lower' if rule.at_least else 'upper'} bound"
     passed, needed = bool(rule.shortfall(bound) <= 0), None
     if isnan(value):
         reason = f"{rule.metric} is undefined: {found.reason}"

@@ -1,6 +1,5 @@
 """What a page says: its finding, what each metric means, and its methods."""
 
-import re
 from collections.abc import Callable, Iterable
 from math import isfinite
 from typing import Any
@@ -68,9 +67,7 @@ def _check(table: Table) -> str:
         return f"The check passed: the model meets {_all_of(len(set(table['rule'])))}{where}."
     first, *others = (row for row in rows_of(table) if not row["passed"])
     more = f" and {len(others)} more" * bool(others)
-    # On a page the bound stands beside a two-sided interval at the same level.
-    reason = re.sub(r"[\d.]+% (lower|upper) bound", r"one-sided \g<0>", first["reason"])
-    return f"The check failed on {rule_text(first)}{more}: {reason}."
+    return f"The check failed on {rule_text(first)}{more}: {first['reason']}."
 
 
 def _choice(result: Result) -> str:
