@@ -6,7 +6,7 @@ import numpy as np
 
 from fourfold.render.figures import marks
 from fourfold.render.figures.chart_axes import placed
-from fourfold.render.figures.chart_style import LONGEST_NAME, Spec, as_typed
+from fourfold.render.figures.chart_style import LONGEST_NAME, Spec, as_typed, in_tooltip
 from fourfold.render.figures.marks import COLOURS, MUTED, PAPER, SHADES
 from fourfold.render.labels import distinct
 
