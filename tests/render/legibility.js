@@ -6,6 +6,12 @@
     Math.min(a.right, b.right) - Math.max(a.left, b.left) > slack &&
     Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > slack;
   const box = (element) => element.getBoundingClientRect();
+  // Firefox pads the client rectangle of SVG text, so its own box is put on the screen instead.
+  function inked(text) {
+    const { x, y, width, height } = text.getBBox(), matrix = text.getScreenCTM();
+    const [a, b] = [new DOMPoint(x, y), new DOMPoint(x + width, y + height)].map((p) => p.matrixTransform(matrix));
+    return new DOMRect(a.x, a.y, b.x - a.x, b.y - a.y);
+  }
   const page = document.documentElement;
   if (page.scrollWidth > page.clientWidth) faults.push("the page scrolls sideways");
 
@@ -29,7 +35,7 @@
     const groups = ["g.xtick > text", "g.ytick > text", ".legendtext"];
     const counts = chart.dataset.chart === "confusion" ? [".annotation-text"] : [];
     for (const selector of [...groups, ...counts]) {
-      const texts = all(selector, chart), boxes = texts.map(box);
+      const texts = all(selector, chart), boxes = texts.map(inked);
       texts.forEach((text, at) => {
         if (!inside(boxes[at], box(chart))) fault("cuts off", text);
         const slanted = /rotate\(-?(30|45)/.test(text.getAttribute("transform"));
