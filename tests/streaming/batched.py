@@ -26,7 +26,7 @@ def small_limits(cells=40, budget=None):
     limits = {
         state: {"BLOCK": cells},
         planning.budget: {"BUDGET": budget or cells},
-        runs: {"RANGE": 32, "_FIRST_TIDYING": 50},
+        runs: {"RANGE": 32, "_FIRST_TIDYING": 50, "_LONG": 8},
     }
     with ExitStack() as stack:
         for module, values in limits.items():

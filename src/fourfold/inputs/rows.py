@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,10 @@ class Rows:
 
     def but(self, **changes: Any) -> "Rows":
         """Copy, with some fields changed."""
-        return Rows(**{name: getattr(self, name) for name in self.__slots__} | changes)
+        copy = Rows(*_FIELDS(self))
+        for name, value in changes.items():
+            setattr(copy, name, value)
+        return copy
 
     def arrays(self) -> dict[str, Array]:
         """Give the columns that are there. A weight that is just the frequency is left out."""
@@ -272,6 +276,9 @@ class Rows:
     def per_row(self, by_group: Array) -> Any:
         """Give each row its group's entry; for one group, just that entry."""
         return by_group[0] if self.group is None else by_group[self.group]
+
+
+_FIELDS = attrgetter(*Rows.__slots__)
 
 
 def end_to_end(parts: Sequence[Rows]) -> Rows:

@@ -47,6 +47,8 @@ class Slices(NamedTuple):
 
 def dense_codes(source: Column) -> tuple[Array, list[Any]]:
     """Give int32 codes without gaps, and the value of each."""
+    if isinstance(source, Times) and source.categories is not None:
+        return source.values, source.categories
     codes, labels = encode(source)
     if list(labels) != list(range(len(labels))):
         places = {label: place for place, label in enumerate(labels.values())}

@@ -21,6 +21,7 @@ from fourfold.inputs.times import OFFSET_BITS, Times, local_time
 from fourfold.inputs.traffic import MOST_LABELS, Tally, Traffic, least_shift
 from fourfold.kernels.coding import factorize
 from fourfold.kernels.levels import fill_levels
+from fourfold.kernels.stamps import ends_and_bits, in_steps, without_gaps
 from fourfold.kernels.sums import total_by_code
 from fourfold.kernels.threads import in_parallel, spans
 
@@ -62,9 +63,9 @@ def in_cells(
         return given, None, ()
     times, *by = given.by
     assert isinstance(times, Times)
-    first, last = (int(local_time(x)) for x in (times.values.min(), times.values.max()))
-    clock = Clock(settings.every, times.basis, first, last).checked(times.name)
-    codes, cells = _cells(times.values, clock)
+    first, last, varying = ends_and_bits(times.values)
+    clock = Clock(settings.every, times.basis, local_time(first), local_time(last))
+    codes, cells = _cells(times.values, clock.checked(times.name), varying)
     frequency = non_negative(given.frequency) if given.frequency else None
     by, notes = with_bins(by, frequency)
     given = replace(given, by=[replace(times, values=codes, categories=cells.tolist()), *by])
@@ -73,16 +74,17 @@ def in_cells(
     return given if labelled is None else given.take(labelled), traffic, notes
 
 
-def _cells(stamps: Array, clock: Clock) -> tuple[Array, Array]:
-    """Give each row's code, and the stamp of each code's cell."""
-    if clock.keeps_offset(clock.cell):
+def _cells(stamps: Array, clock: Clock, varying: int) -> tuple[Array, Array]:
+    """Give each row's code, and the stamp of each code's cell. `varying` has bits that differ."""
+    offset, length = (1 << OFFSET_BITS) - 1, clock.cell
+    first, last = clock.first // length, clock.last // length
+    if not clock.keeps_offset(length):
+        offset = 0
+    if varying & offset or last - first >= 2**31:
         return factorize(clock.rounded(stamps))
-    # Consecutive numbers are coded faster than stamps are.
-    length = clock.cell << OFFSET_BITS
-    codes, numbers = factorize(
-        stamps // length, (clock.first // clock.cell, clock.last // clock.cell)
-    )
-    return codes, numbers * length
+    codes = in_steps(stamps, OFFSET_BITS, first * length, length)
+    codes, numbers = without_gaps(codes, last - first + 1)
+    return codes, (numbers + first) * length << OFFSET_BITS | stamps[0] & offset
 
 
 def _traffic(
@@ -103,17 +105,23 @@ def _traffic(
     threshold = settings.threshold if isinstance(settings.threshold, float) else 0.5
     for score in sides:
         flags = predicted_from(score, threshold, settings.logits)
-        sums.append(total(flags if weight is None else flags * weight))
+        if keys.size == 1 and weight is None:
+            sums.append(np.array([np.count_nonzero(flags)]))
+        else:
+            sums.append(total(flags if weight is None else flags * weight))
     predicted = levels = None
     if prediction and is_whole(prediction.values):
         codes, labels = dense_codes(prediction)
         if len(labels) <= MOST_LABELS:
-            predicted = Tally.of(group, codes, weight, as_keys(labels))
-    if sides:
-        levels = _levels(group, sides[-1], weight)
-    elif prediction and not given.scores and _is_quantity(prediction):
-        levels = _levels(group, numbers(prediction), weight)
-    in_unit = bool(sides) and not settings.logits and _within_unit(sides[-1])
+            predicted = Tally.of(group, keys.size, codes, weight, as_keys(labels))
+    in_unit = False
+    if sides or (prediction and not given.scores and _is_quantity(prediction)):
+        source = given.scores[0] if sides else prediction
+        assert source
+        output = sides[-1] if sides else numbers(source)
+        low, high = source.ends if output is source.values else extremes(output)
+        levels = _levels(group, keys.size, output, (low, high), weight)
+        in_unit = bool(sides) and not settings.logits and low >= 0 and high <= 1
     names = slices.names[1:]
     return Traffic(clock, keys, np.column_stack(sums), predicted, levels, in_unit, names)
 
@@ -146,14 +154,12 @@ def _is_quantity(source: Column) -> bool:
     return plain and all(hasattr(x, "__float__") or x is None for x in source.categories or ())
 
 
-def _within_unit(score: Array) -> bool:
-    low, high = extremes(score)
-    return low >= 0 and high <= 1
-
-
-def _levels(group: Array, score: Array, weight: Array | None) -> Tally:
-    fill_levels(np.array(extremes(score)), 0, 0, ends := np.empty(2, np.int64))
-    low, high = ends.tolist()
+def _levels(
+    group: Array, groups: int, score: Array, ends: tuple[float, float], weight: Array | None
+) -> Tally:
+    fill_levels(np.array(ends), 0, 0, levels := np.empty(2, np.int64))
+    low, high = levels.tolist()
     shift, codes = least_shift(low, high), np.empty(score.size, np.int32)
     in_parallel(lambda x: fill_levels(score[x], shift, low >> shift, codes[x]), spans(score.size))
-    return Tally.of(group, codes, weight, np.arange(low >> shift, (high >> shift) + 1), shift)
+    values = np.arange(low >> shift, (high >> shift) + 1)
+    return Tally.of(group, groups, codes, weight, values, shift)

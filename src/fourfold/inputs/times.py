@@ -23,6 +23,7 @@ NUMBERS, NO_ZONE, OWN_OFFSETS = "numbers", "none", "as written"
 OFFSET_BITS = 12
 """A stamp has the local time above these bits, and in them 0 or the minutes east of UTC + 2048."""
 _UTC_BITS, _EPOCH, _LARGEST = 2048, datetime(1970, 1, 1), 2.0**50
+_QUARTER, _IN_A_MILLISECOND = 15 * MINUTE, {"<M8[us]": 10**3, "<M8[ns]": 10**6}
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?(?:[ T](.+))?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})(?:,? (.+))?")
 _TIME_OF_DAY = re.compile(r"(\d\d?)(:[\d:.]+?) ?([ap]m)?( ?(?:Z|UTC|[+-][\d:]+))?", re.IGNORECASE)
@@ -35,6 +36,14 @@ class Times(Column):
 
     basis: str = NO_ZONE
     """The time zone, whose midnights part the days."""
+
+    def take(self, rows: Array) -> Column:
+        """Keep these row numbers. Once stamps are coded by cell, every code stays in use."""
+        taken = Column.take(self, rows)
+        if self.categories is not None:
+            taken.values, kept = factorize(taken.values, (0, len(self.categories) - 1))
+            taken.categories = [self.categories[at] for at in kept.tolist()]
+        return taken
 
 
 def local_time(stamps: Any) -> Any:
@@ -94,18 +103,42 @@ def _is_number(item: Any) -> bool:
 
 
 def _of_instants(source: Column, missing: Array | None) -> tuple[Array, str]:
-    ticks = source.values.astype("M8[ms]", copy=False).view(np.int64)
+    values = source.values
     if missing is not None:
-        ticks = np.where(missing, ticks[missing.argmin()], ticks)
+        values = np.where(missing, values[missing.argmin()], values)
+    # NumPy divides integers several times faster than it converts times.
+    if finer := _IN_A_MILLISECOND.get(values.dtype.str):
+        ticks = values.view(np.int64) // finer
+    elif values.dtype == "M8[D]":
+        ticks = values.view(np.int64) * DAY
+    else:
+        ticks = values.astype("M8[ms]").view(np.int64)
     if (zone := source.zone) is None:
-        return ticks << OFFSET_BITS, NO_ZONE
-    if _name_of(zone) == "UTC":
-        return ticks << OFFSET_BITS | _UTC_BITS, "UTC"
-    # Clocks change on a quarter of an hour, so the zone is asked once for each.
-    codes, quarters = factorize(ticks // (15 * MINUTE))
-    starts = (as_datetime(x * 15 * MINUTE).replace(tzinfo=UTC) for x in quarters.tolist())
-    shifts = _shifts(_milliseconds((x.astimezone(zone).utcoffset() for x in starts), quarters.size))
-    return (ticks << OFFSET_BITS) + look_up(shifts, codes), _name_of(zone)
+        return np.left_shift(ticks, OFFSET_BITS, out=ticks), NO_ZONE
+    shifts = _shifts_in(zone, ticks)
+    ticks <<= OFFSET_BITS
+    return np.add(ticks, shifts, out=ticks), _name_of(zone)
+
+
+def _shifts_in(zone: tzinfo, ticks: Array) -> Array:
+    """Give the `_shifts` of times in UTC; just one, if all have the same."""
+
+    def at(instants: Array) -> Array:
+        times = (as_datetime(x).replace(tzinfo=UTC).astimezone(zone) for x in instants.tolist())
+        return _shifts(_milliseconds(map(datetime.utcoffset, times), instants.size))
+
+    # Clocks change on a quarter of an hour, and never twice in a day.
+    low, high = int(ticks.min()), int(ticks.max())
+    if high - low < DAY * ticks.size:
+        daily = at(np.append(np.arange(low, high, DAY), high))
+        if (daily == daily[0]).all():
+            return daily[:1]
+    codes, quarters = factorize(ticks // _QUARTER, (low // _QUARTER, high // _QUARTER))
+    days, day = np.unique(quarters * _QUARTER // DAY * DAY, return_inverse=True)
+    shifts = at(days)[day]
+    changing = shifts != at(days + DAY - 1)[day]
+    shifts[changing] = at(quarters[changing] * _QUARTER)
+    return look_up(shifts, codes)
 
 
 def _name_of(zone: tzinfo) -> str:

@@ -6,7 +6,7 @@ None of it depends on the task, so it merges before that is decided, and if it n
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,11 +32,13 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(
-        cls, group: Array, code: Array, weight: Array | None, values: Array, shift: int = 0
+        cls, group: Array, size: int, code: Array, weight: Any, values: Array, shift: int = 0
     ) -> "Tally":
-        """Add up rows, or the entries of other tallies."""
-        size = int(group.max()) + 1
-        pairs = code if size == 1 else group * index_type(size * values.size)(values.size) + code
+        """Add up rows, or the entries of other tallies, in groups below `size`."""
+        pairs = code
+        if size > 1:
+            pairs = group * index_type(size * values.size)(values.size)
+            pairs += code
         if size * values.size > 4 * pairs.size:
             pairs, filled = factorize(pairs)
             totals = total_by_code(pairs, weight, filled.size)
@@ -57,7 +59,8 @@ class Tally(NamedTuple):
         every, codes = united(values)
         group = np.concatenate([x[part.group] for part, x in zip(parts, owners, strict=True)])
         code = np.concatenate([x[part.code] for part, x in zip(parts, codes, strict=True)])
-        return cls.of(group, code, np.concatenate([x.weight for x in parts]), every, shift)
+        weight, size = np.concatenate([x.weight for x in parts]), int(group.max(initial=0)) + 1
+        return cls.of(group, size, code, weight, every, shift)
 
 
 def least_shift(low: int, high: int) -> int:

@@ -5,12 +5,14 @@ from functools import reduce
 import numpy as np
 
 from fourfold.kernels import Array
-from fourfold.kernels.compiler import kernel
+from fourfold.kernels.compiler import kernel, step
 from fourfold.kernels.threads import in_parallel, spans
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # Enough that a few classes seldom collide: each collision is a mispredicted branch on many rows.
 _FEWEST_SLOTS = 4096
+BLOCK = 256
+"""Rows that a loop takes as one, if their codes are `all_equal`."""
 
 
 def index_type(size: int) -> type[np.integer]:
@@ -74,20 +76,36 @@ def factorize(values: Array, ends: tuple[int, int] | None = None) -> tuple[Array
 
 def order_of_codes(codes: Array, size: int) -> Array:
     """Give the row numbers that sort codes below `size`, with ties in row order."""
-    order = np.empty(codes.size, np.int64)
-    _order_of_codes(codes, np.zeros(size + 1, np.int64), order)
-    return order
+    return order_and_ends(codes, size)[0]
+
+
+def order_and_ends(codes: Array, size: int) -> tuple[Array, Array]:
+    """Give the same, and where each code's rows end in that order."""
+    order, places = np.empty(codes.size, np.int64), np.zeros(size + 1, np.int64)
+    _order_of_codes(codes, places, order)
+    return order, places[:-1]
+
+
+@step
+def all_equal(codes: Array, start: int, stop: int) -> bool:
+    """Tell whether these rows have one code. Most that have not show it by their ends."""
+    first, same = codes[start], np.int64(0)
+    if first == codes[stop - 1] and first == codes[(start + stop) >> 1]:
+        for i in range(start, stop):
+            same += codes[np.uint64(i)] == first
+    return same == stop - start
 
 
 @kernel
 def _order_of_codes(codes: Array, starts: Array, order: Array) -> None:
     for i in range(codes.size):
-        starts[np.int64(codes[i]) + 1] += 1
-    for code in range(1, starts.size):
-        starts[code] += starts[code - 1]
+        starts[np.uint64(codes[i]) + np.uint64(1)] += 1
+    for at in range(1, starts.size):
+        starts[at] += starts[at - 1]
     for i in range(codes.size):
-        order[starts[codes[i]]] = i
-        starts[codes[i]] += 1
+        code = np.uint64(codes[i])
+        place = starts[code]
+        order[np.uint64(place)], starts[code] = i, place + 1
 
 
 @kernel

@@ -9,6 +9,8 @@ from fourfold.kernels.threads import blocks, in_parallel, spans
 
 def gather(values: Array, rows: Array, row_bits: int = 62) -> Array:
     """Give ``values[rows]``, reading only the last `row_bits` of each row number."""
+    if values.ndim > 1 or values.dtype.names:
+        return values[rows & (1 << row_bits) - 1]
     out = np.empty(rows.size, values.dtype)
     in_parallel(lambda part: _gather(values, rows[part], row_bits, out[part]), spans(rows.size))
     return out

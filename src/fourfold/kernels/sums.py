@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.kernels import Array
+from fourfold.kernels.coding import BLOCK, all_equal
 from fourfold.kernels.compiler import exact_step, kernel, prefetch, summing_kernel
 
 _HEAD, _AHEAD, _CACHED = 64, 32, 1 << 16
@@ -167,11 +168,17 @@ def total_by_code(codes: Array, values: Array | None, size: int) -> Array:
 @kernel
 def _total_by_code(codes: Array, values: Array | None, totals: Array, lanes: int) -> None:
     announced = codes.size - _AHEAD if totals.size > _CACHED else 0
-    for i in range(codes.size):
-        if i < announced:
-            prefetch(totals, codes[np.uint64(i + _AHEAD)])
-        place = np.uint64(np.int64(codes[i]) * lanes + (i & (lanes - 1)))
-        totals[place] += 1.0 if values is None else np.float64(values[i])
+    for start in range(0, codes.size, BLOCK):
+        stop = min(start + BLOCK, codes.size)
+        if values is None and all_equal(codes, start, stop):
+            totals[np.int64(codes[start]) * lanes] += stop - start
+            continue
+        for i in range(start, stop):
+            row = np.uint64(i)
+            if i < announced:
+                prefetch(totals, codes[np.uint64(i + _AHEAD)])
+            place = np.uint64(np.int64(codes[row]) * lanes + (i & (lanes - 1)))
+            totals[place] += 1.0 if values is None else np.float64(values[row])
 
 
 @kernel

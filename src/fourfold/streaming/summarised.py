@@ -1,7 +1,6 @@
 """What is kept of rows that are no longer held: summaries, and sorted scores for ranking."""
 
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from fourfold.inputs.keys import united
 from fourfold.inputs.task import Meaning
 from fourfold.kernels.threads import in_parallel
 from fourfold.planning.plan import Plan, Reduction
-from fourfold.streaming.cells import by_slice, in_cells_of
+from fourfold.streaming.cells import in_cells_of
 from fourfold.summaries.base import Regrouping
 from fourfold.summaries.clusters import TOTALS
 from fourfold.summaries.ranges import Place, to_rank
@@ -45,11 +44,7 @@ class Summarised:
     @classmethod
     def of(cls, chunk: Chunk, reduction: Reduction, clock: Clock | None = None) -> "Summarised":
         """Summarise a chunk. With a time, its rows go in the cells of the `clock`."""
-        parts = by_slice(in_cells_of(clock, chunk))
-        return reduce(cls.merge, (cls._of_one(part, reduction) for part in parts))
-
-    @classmethod
-    def _of_one(cls, chunk: Chunk, reduction: Reduction) -> "Summarised":
+        chunk = in_cells_of(clock, chunk)
         task, predicts, needs, places, steps, fused = reduction
         rows = chunk.rows(task, predict=predicts, fused=fused)
         summaries = SummarySet.of_part(rows, needs, chunk.unit)

@@ -9,6 +9,7 @@ from fourfold.kernels.copying import by_column
 from fourfold.kernels.threads import in_parallel
 from fourfold.summaries.base import Detail, Mergeable, Record, Summary, Term
 from fourfold.summaries.best_points import is_searched
+from fourfold.summaries.means import Means
 from fourfold.summaries.operating import OperatingPoints
 from fourfold.summaries.rank_sums import sum_steps
 from fourfold.summaries.ranking import Ranking
@@ -106,7 +107,10 @@ class Builder:
     ) -> list[Any]:
         detail = wanted or Detail.VALUES
         if needs[0].kind is not Ranking:
-            return [need.kind.build(rows, need.term, detail) for need in needs]
+            means = [x for x in needs if x.kind is Means and rows.group is not None]
+            each = Means.build_each(rows, [x.term for x in means], detail) if means else []
+            built = dict(zip(means, each, strict=True))
+            return [built.get(x) or x.kind.build(rows, x.term, detail) for x in needs]
         every = [need.term for need in needs if need.term]
         ranking, found = self._ranking(rows, every, wanted, place), dict[Term, Any]()
         for searched, build in ((False, sum_steps), (True, OperatingPoints.of_ranking)):

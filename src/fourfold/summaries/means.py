@@ -1,6 +1,6 @@
 """Centred sums of per-row terms: means of losses, and the moments of residuals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
@@ -9,7 +9,8 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.kernels.coding import order_of_codes
+from fourfold.kernels.coding import order_and_ends, order_of_codes
+from fourfold.kernels.copying import gather
 from fourfold.kernels.sums import multiply_residuals, multiply_terms, sum_residuals, sum_terms
 from fourfold.kernels.threads import blocks, in_parallel
 from fourfold.summaries.base import (
@@ -244,8 +245,13 @@ class Means(_Centred, Buildable):
     @classmethod
     def build(cls, rows: Rows, term: Any = None, detail: Detail = Detail.VALUES) -> "Means":
         """Add up `term`, which maps rows to a vector, or to a matrix with a row for each term."""
-        size = max(BLOCK * len(rows.truth) // rows.cells(term), 16)
-        return _in_blocks(rows, size, cls.of_runs, term, detail)
+        return _in_blocks(rows, _block_for(rows, term), cls.of_runs, term, detail)
+
+    @classmethod
+    def build_each(cls, rows: Rows, terms: Sequence[Any], detail: Detail) -> list["Means"]:
+        """Add up several terms in one pass."""
+        size = min(_block_for(rows, term) for term in terms)
+        return _each_in_blocks(rows, size, cls.of_runs, [(term, detail) for term in terms])
 
     @classmethod
     @np.errstate(all="ignore")
@@ -364,20 +370,43 @@ def _in_blocks(rows: Rows, size: int, of_runs: Callable[..., Any], *more: Any) -
     length = len(rows.truth)
     if rows.group is None and length < 2 * size and length < 2 * _RUN:
         return of_runs(rows, _one_run(length), *more)
+    return _each_in_blocks(rows, size, of_runs, [more])[0]
+
+
+def _each_in_blocks(
+    rows: Rows, size: int, of_runs: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]
+) -> list[Any]:
+    """Do the same for each of some further `arguments`, ordering the rows only once."""
     # Where groups are few, a block can be put in their order within the cache.
     order = order_of_codes(rows.group, rows.groups) if rows.groups > max(size // 64, 1) else None
+    rows = rows.but(block=None)
 
-    def summarise(part: slice) -> tuple[Any, Array]:
+    def summarise(part: slice) -> tuple[Any, ...]:
         block = rows.take(part if order is None else order[part])
-        if order is None and block.group is not None:
-            block = block.take(order_of_codes(block.group, rows.groups))
         starts = np.arange(0, max(len(block) - _RUN + 1, 1), _RUN)
-        if block.group is None:
-            owner = np.zeros(starts.size, np.int32)
-        else:
-            starts = np.union1d(starts, np.flatnonzero(np.diff(block.group)) + 1)
-            owner = block.group[starts]
-        return of_runs(block, np.append(starts, len(block)), *more), owner
+        owner = np.zeros(starts.size, np.int32)
+        if block.group is not None:
+            block, groups, ends = _in_runs(block)
+            starts = np.union1d(starts, ends[ends < len(block)])
+            owner = groups[ends.searchsorted(starts, "right")]
+        cuts = np.append(starts, len(block))
+        return owner, *(of_runs(block, cuts, *more) for more in arguments)
 
-    parts, owners = zip(*in_parallel(summarise, blocks(len(rows), size)), strict=True)
-    return parts[0].joined(list(parts)).pooled(np.concatenate(owners), rows.groups)
+    owners, *each = zip(*in_parallel(summarise, blocks(len(rows), size)), strict=True)
+    owner = np.concatenate(owners)
+    return [parts[0].joined(list(parts)).pooled(owner, rows.groups) for parts in each]
+
+
+def _in_runs(rows: Rows) -> tuple[Rows, Array, Array]:
+    """Bring each group's rows together, unless they are. Also give each run's group and end."""
+    changes = rows.group[1:] != rows.group[:-1]
+    if np.count_nonzero(changes) < rows.groups:
+        ends = np.append(np.flatnonzero(changes) + 1, len(rows))
+        return rows, rows.group[ends - 1], ends
+    order, ends = order_and_ends(rows.group, rows.groups)
+    moved = rows.unsliced().mapped(lambda x: gather(x, order))
+    return moved, np.arange(rows.groups), ends
+
+
+def _block_for(rows: Rows, term: Any) -> int:
+    return max(BLOCK * len(rows.truth) // rows.cells(term), 16)

@@ -9,6 +9,7 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
+from fourfold.kernels.coding import look_up
 from fourfold.kernels.threads import in_parallel
 from fourfold.summaries.base import Detail, Term, quotient
 from fourfold.summaries.best_points import is_searched, search
@@ -60,7 +61,7 @@ class RangeSweep:
         if self.factor is not None:
             factor = self.factor[rows.group]
             rows = rows.but(weight=factor if rows.weight is None else factor * rows.weight)
-        group = self.owner.astype(np.int32)[rows.group] if len(totals) > 1 else None
+        group = look_up(self.owner.astype(np.int32), rows.group) if len(totals) > 1 else None
         rows = rows.but(group=group, groups=len(totals))
         terms = [need.term for need in self.needs if need.kind is Ranking and need.term]
         known = above, totals, self._owned(self.stored[:, 2:], 2)

@@ -1,6 +1,6 @@
 """Scores that arrive in batches, as sorted runs that are merged a range of scores at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -9,8 +9,9 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows, end_to_end
-from fourfold.kernels.coding import factorize, order_of_codes
+from fourfold.kernels.coding import factorize, look_up, order_of_codes
 from fourfold.kernels.copying import gather
+from fourfold.kernels.stretches import Stretches
 from fourfold.kernels.threads import blocks, in_parallel
 from fourfold.summaries.ranking import Ranking
 
@@ -18,6 +19,8 @@ RANGE = 1 << 20
 """Scores in a range: enough to keep every thread busy, few enough to take little memory."""
 _FIRST_TIDYING = 1 << 17
 _PROBE = 1 << 12
+_LONG = 1 << 12
+"""Groups with so many rows are sorted apart. Each range must search every such stretch."""
 
 
 def rounded_down(scores: Array, steps: int) -> Array:
@@ -57,8 +60,9 @@ def _by_class(rows: Rows, groups: int) -> Array:
         positives = np.count_nonzero(rows.truth)
         return np.array([[len(rows) - positives, positives]], np.float64)
     runs = rows.truth.view(np.uint8)
-    runs = runs if rows.group is None else 2 * rows.group.astype(np.int32) + runs
-    size = max(1 << 14, 16 * groups)
+    if rows.group is not None:
+        runs = runs + np.multiply(rows.group, 2, dtype=_code_type(2 * groups), casting="unsafe")
+    size = len(rows) + 1 if rows.weight is None else max(1 << 14, 16 * groups)
     # One running sum over millions of equal weights would lose five digits.
     parts = [rows.but(group=runs, groups=2 * groups).take(x) for x in blocks(len(rows), size)]
     return sum((part.total() for part in parts), np.zeros(2 * groups)).reshape(groups, 2)
@@ -68,7 +72,8 @@ def _by_class(rows: Rows, groups: int) -> Array:
 class SortedRuns:
     """Binary rows in runs that are never changed, so that several states can share them.
 
-    A run has its negatives and then its positives, each by rising score.
+    A run is a few stretches of rising scores: its negatives and then its positives, or those of
+    each group in turn.
     """
 
     runs: tuple[Rows, ...]
@@ -78,9 +83,6 @@ class SortedRuns:
     @classmethod
     def build(cls, rows: Rows) -> "SortedRuns":
         """Sort binary rows, and store repeated scores once where that is smaller."""
-        if rows.group is not None and not rows.group.any():
-            (run,) = cls.build(rows.unsliced()).runs
-            return cls((run.but(group=np.zeros(len(run), np.uint8)),))
         rows = _sorted(rows.but(prediction=None))
         # Half as many rows make up for the room of their counts, and for the work.
         return cls((_without_repeats(rows, len(rows) // 2),))
@@ -99,8 +101,7 @@ class SortedRuns:
         """Merge scores that recur across runs, if a sample of ranges shows that it pays."""
         if len(self.runs) > 1 and self.size > self.tidied:
             cuts = self.cuts(_PROBE)
-            probes = [self.between(*pair) for pair in list(pairwise(cuts))[:: len(cuts) // 4 + 1]]
-            probes = [rows for rows in probes if len(rows)]
+            probes = list(self.between(list(pairwise(cuts))[:: len(cuts) // 4 + 1]))
             after = sum(_bytes(run) for rows in probes for run in SortedRuns.build(rows).runs)
             # Old and new runs exist at once, which a small saving does not justify.
             if after * (1.25 if self.size < 4 * RANGE else 3) < sum(map(_bytes, probes)):
@@ -112,8 +113,8 @@ class SortedRuns:
         """Move each group to its place in `owner`, and scale the weights."""
         runs = self.runs
         if owner is not None:
-            narrow = owner.astype(np.min_scalar_type(owner.max()))
-            runs = tuple(rows.but(group=narrow[rows.group]) for rows in runs)
+            narrow = owner.astype(_code_type(owner.max() + 1))
+            runs = tuple(rows.but(group=look_up(narrow, rows.group)) for rows in runs)
         if scale != 1:
             runs = tuple(rows.but(weight=rows.weight * scale) for rows in runs)
         return SortedRuns(runs, self.tidied)
@@ -131,33 +132,28 @@ class SortedRuns:
 
     def cuts(self, size: int) -> list[Any]:
         """Give falling scores between which about `size` are stored; None is either end."""
-        each = min(size, 4 * len(self.runs) + 16)
+        each = min(size, max(size >> 12, 16))
         marks = np.unique(np.sort(self.sample(size // each))[each::each])
         return [None, *marks[::-1].tolist(), None]
 
-    def between(self, high: float | None, low: float | None) -> Rows:
-        """Give the rows whose score is at least `low`, and below `high`."""
-        parts = []
+    def between(self, cuts: Iterable[tuple[Any, Any]]) -> Iterator[Rows]:
+        """For each high and low cut, yield the rows from the low one up, if there are any."""
+        alike: dict[Any, list[Rows]] = {}
         for rows in self.runs:
-            middle = int(rows.truth.searchsorted(True))
-            for start, stop in ((0, middle), (middle, len(rows))):
-                scores = rows.score[start:stop]
-                first = 0 if low is None else _place(scores, low)
-                last = scores.size if high is None else _place(scores, high)
-                if last > first:
-                    parts.append(rows.take(slice(start + first, start + last)))
-        return end_to_end(parts or [self.runs[0].take(slice(0))])
+            alike.setdefault(tuple((k, x.dtype) for k, x in rows.arrays().items()), []).append(rows)
+        kinds = [(runs[0], Stretches.of([x.arrays() for x in runs])) for runs in alike.values()]
+        for high, low in cuts:
+            parts = [rows.with_arrays(stretches.between(high, low)) for rows, stretches in kinds]
+            if parts := list(filter(len, parts)):
+                yield end_to_end(parts)
 
     def ranges(self) -> Iterator[Rows]:
         """Yield every row, from the highest range of scores down. Ties share a range."""
-        return filter(len, (self.between(*pair) for pair in pairwise(self.cuts(RANGE))))
+        return self.between(pairwise(self.cuts(RANGE)))
 
 
-def _place(scores: Array, cut: float) -> int:
-    """Count the scores below `cut`, without widening them all to its type."""
-    with np.errstate(over="ignore"):
-        near = scores.dtype.type(cut)
-    return int(scores.searchsorted(near, "right" if float(near) < cut else "left"))
+def _code_type(codes: Any) -> np.dtype[Any]:
+    return np.min_scalar_type(codes - 1)
 
 
 def _bytes(rows: Rows) -> int:
@@ -165,27 +161,39 @@ def _bytes(rows: Rows) -> int:
 
 
 def _sorted(rows: Rows) -> Rows:
-    """Order by class and score."""
-    names = ("group", "cost_fp", "cost_fn", *(["frequency", "unevenness"] if rows.sampled else []))
+    """Order by class and score; and before those by group, if groups are long."""
+    names = ("cost_fp", "cost_fn", *(["frequency", "unevenness"] if rows.sampled else []))
     others = {name: x for name in names if (x := getattr(rows, name)) is not None}
-    if rows.group is not None:
-        others["group"] = rows.group.astype(np.min_scalar_type(rows.group.max()))
     plain = Rows(rows.truth, score=np.ascontiguousarray(rows.score), weight=rows.weight)
+    groups = 0 if rows.group is None else int(rows.group.max()) + 1
+    apart = groups == 1 or 0 < groups * _LONG <= len(rows)
+    if apart and groups > 1:
+        group = rows.group.astype(np.int32, copy=False)
+        plain = plain.but(group=group, groups=groups)
+    elif groups > 1:
+        others["group"] = rows.group.astype(_code_type(groups))
     ranking = Ranking.build(plain, numbered=bool(others))
-    truth = np.zeros(len(rows), np.bool_)
-    truth[ranking.bounds[1] :] = True
+    sizes = np.diff(ranking.bounds)
+    truth = _repeated(np.arange(sizes.size) % 2 == 1, sizes)
     moved = {name: gather(x, ranking.rows) for name, x in others.items()}  # type: ignore[arg-type]
+    if apart:
+        moved["group"] = _repeated(np.arange(groups, dtype=_code_type(groups)).repeat(2), sizes)
     frequency = moved.pop("frequency", None) if rows.sampled else ranking.weight
     return rows.but(
         truth=truth, score=ranking.scores, weight=ranking.weight, frequency=frequency, **moved
     )
 
 
+def _repeated(values: Array, sizes: Array) -> Array:
+    """As `np.repeat`, which copies one value at a time."""
+    return np.concatenate([np.full(size, x) for x, size in zip(values, sizes, strict=True)])
+
+
 def _without_repeats(rows: Rows, most: int) -> Rows:
     """Merge the rows with the same class, score and group, if no more than `most` are left."""
     fresh = np.ones(len(rows), np.bool_)
     np.not_equal(rows.score[1:], rows.score[:-1], out=fresh[1:])
-    fresh[rows.truth.argmax()] = True
+    fresh[1:] |= rows.truth[1:] != rows.truth[:-1]
     if np.count_nonzero(fresh) > most:
         return rows
     if rows.group is not None:

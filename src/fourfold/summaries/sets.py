@@ -16,7 +16,7 @@ from fourfold.summaries.bins import BinCells, Bins
 from fourfold.summaries.building import Builder, Need
 from fourfold.summaries.clusters import TOTALS, Clusters
 from fourfold.summaries.confusion import Confusion
-from fourfold.summaries.means import Moments
+from fourfold.summaries.means import Means, Moments
 from fourfold.summaries.ranking import Ranking
 
 # The products of all columns with each other take their number squared, in each group.
@@ -78,18 +78,18 @@ class SummarySet:
 
         `paired` keeps each row's influence values, and `ranking` has the scores if they are sorted.
         """
-        overall = partial(
-            cls.of_groups, rows.unsliced(), needs.overall, needs, unit, paired, ranking
-        )
         if rows.group is None:
-            return overall()
+            return cls.of_groups(rows.unsliced(), needs.overall, needs, unit, paired, ranking)
+        shared = [x for x in _poolable(rows, needs) if x.kind is Means and x.layout == "whole"]
+        others = [need for need in needs.overall if need not in shared]
+        overall = partial(cls.of_groups, rows.unsliced(), others, needs, unit, paired, ranking)
         in_blocks = paired and rows.block is not None
         sliced = partial(cls.of_groups, rows, needs.by_slice, needs, unit, in_blocks)
         both: list[Any] = [sliced, overall]
         slices, whole = in_parallel(lambda build: build(), both, len(rows) in SIDE_BY_SIDE)
         # No curve is drawn from the slices' sorted scores.
-        slices.builder.ranking, whole.slices = None, slices
-        return whole
+        slices.builder.ranking = None
+        return whole._with_slices(slices, shared)
 
     @classmethod
     def of_groups(
@@ -127,23 +127,27 @@ class SummarySet:
         """Summarise rows so that the result merges with others, and needs the rows no more."""
 
         def of_groups(rows: Rows, wanted: Sequence[Need], by_cluster: Iterable[Need]) -> SummarySet:
-            built, clusters = Builder(rows, needs.detail).build(wanted), None
+            seen = rows.unsliced() if rows.groups == 1 else rows
+            built, clusters = Builder(seen, needs.detail).build(wanted), None
             if needs.detail and rows.cluster is not None:
                 clusters = Clusters.build(rows, by_cluster).without_rows()
             elif needs.detail and fits_joint(rows.columns, rows.group is not None):
                 built |= _with_joints(built, rows, _among(needs.by_slice, wanted))
             return cls(built, rows.groups, unit, rows.sampled, None, clusters)
 
-        whole = of_groups(rows.unsliced(), needs.overall, needs.by_cluster)
+        if rows.group is None:
+            return of_groups(rows, needs.overall, needs.by_cluster)
         joint_too = fits_joint(rows.columns, True) == fits_joint(rows.columns, False)
-        if rows.group is not None and rows.groups == 1 and joint_too and not whole.clusters:
-            others = Builder(rows.unsliced(), needs.detail).build(
-                set(needs.by_slice) - {*needs.overall}
-            )
-            whole.slices = whole.but({x: others.get(x) or whole[x] for x in needs.by_slice})
-        elif rows.group is not None:
-            whole.slices = of_groups(rows, needs.by_slice, _among(needs.by_cluster, needs.by_slice))
-        return whole
+        shared = [x for x in _poolable(rows, needs) if joint_too or x.layout == "whole"]
+        others = [need for need in needs.overall if need not in shared]
+        slices = of_groups(rows, needs.by_slice, _among(needs.by_cluster, needs.by_slice))
+        return of_groups(rows.unsliced(), others, needs.by_cluster)._with_slices(slices, shared)
+
+    def _with_slices(self, slices: "SummarySet", shared: Iterable[Need]) -> "SummarySet":
+        """Attach the slices, and pool their summaries of the `shared` needs into its own."""
+        change = Regrouping(np.zeros(slices.groups, np.intp), 1)
+        pooled = {need: slices[need].regroup(change) for need in shared}
+        return replace(self, summaries=self.summaries | pooled, slices=slices)
 
     def __getitem__(self, need: Need) -> Any:
         return self.summaries[need]
@@ -227,6 +231,12 @@ class SummarySet:
 def fits_joint(columns: int, sliced: bool) -> bool:
     """Tell whether an average over so many columns has a variance once the rows are gone."""
     return columns <= (MOST_JOINT_COLUMNS_IN_SLICES if sliced else MOST_JOINT_COLUMNS)
+
+
+def _poolable(rows: Rows, needs: Needs) -> list[Need]:
+    """List what slices have too, if pooling them is quicker than another pass over the rows."""
+    few = 256 * rows.groups <= len(rows)
+    return [need for need in needs.overall if few and need in needs.by_slice]
 
 
 def _among(needs: Iterable[Need], others: Collection[Need]) -> list[Need]:
