@@ -51,6 +51,15 @@ def drop(rng, **design):
     }
 
 
+def more_traffic(rng):
+    """Whether a change is reported when only the rows of a day go from 100 to 3,000."""
+    day = np.arange(30).repeat([100] * 15 + [3000] * 15)
+    score = rng.beta(1, 25, day.size)
+    keywords = {"time": day, "metrics": ["ks", "average_precision"]}
+    table = ff.evaluate(rng.random(day.size) < score, y_score=score, **keywords).table("changes")
+    return {"finding": (table["verdict"] != "inconclusive").any()}
+
+
 def errors(rng, correlation, rows=500, stores=1, **keywords):
     """Whether the intervals of bias and RMSE cover, and whether a change is reported."""
     error = lingering(rng, rows, correlation).repeat(stores)
@@ -110,6 +119,7 @@ DESIGNS = [
     Promise("restless-weekends", partial(no_change, weekly=0.3), "≤ 6%"),
     Promise("restless-late-labels", partial(no_change, late=True), "≤ 6%"),
     Promise("restless-lingering", partial(no_change, rows=3000, correlation=0.5)),
+    Promise("restless-more-traffic", more_traffic, "≤ 6%"),
     Promise("drop", partial(drop, rows=1000), "≥ 90%"),
     Promise("drop-small-days", drop),
     Promise("lingering", partial(errors, correlation=0.7), "≥ 92%"),

@@ -183,3 +183,31 @@ def test_a_comparison_has_each_models_periods(traffic):
         own = report_on(traffic.with_columns(p=score)).table("periods")
         assert report.table("periods").filter(model=name)["f1"].equals(own["f1"])
     assert set(report.table("slices")["shop"]) == {"a", "b"}
+
+
+@pytest.mark.parametrize("labelled", [range(1), range(20), [*range(20), 30]])
+def test_labels_that_have_stopped_are_warned_of(labelled):
+    day = np.r_[np.arange(30).repeat(50), 30]
+    values = np.where(np.isin(day, labelled), 1.0, np.nan)
+    report = ff.evaluate(value=values, time=day, missing="drop")
+    (message,) = (x.message for x in report.warnings if x.code == "thinly_labelled")
+    assert message.startswith(f"Since {min(len(labelled), 20)}, ")
+
+
+def test_a_first_period_without_weight():
+    given = {"y_score": [0.2, 0.7, 0.3, 0.8], "time": [1, 1, 2, 2], "sample_weight": [0, 0, 1, 1]}
+    table = ff.evaluate([0, 1, 0, 1], **given).table("periods")
+    assert table["psi"].fill_nan(None).to_list() == [None, 0]
+
+
+def test_time_never_makes_a_comparison_surer():
+    for seed in range(8):
+        given = month(rng := np.random.default_rng(seed), 30)
+        given["y_score"] = {
+            x: given["y_score"] + rng.normal(0, 0.1, given["time"].size) for x in "ab"
+        }
+        timed, plain = (
+            ff.compare(**given | {"time": x}).table("comparisons") for x in (given["time"], None)
+        )
+        assert (timed["stderr"] >= 0.99 * plain["stderr"]).all()
+        assert (timed["p_value"] >= 0.95 * plain["p_value"]).all()

@@ -120,7 +120,9 @@ def test_every_needs_time():
         ff.evaluate([0, 1], [0, 1], every="1d")
 
 
-@pytest.mark.parametrize("every", ["day", "daily", "1D", "24h", "1 days", timedelta(days=1)])
+@pytest.mark.parametrize(
+    "every", ["day", "daily", "1D", "24h", "1 days", timedelta(days=1), np.timedelta64(1, "D")]
+)
 def test_spellings_of_a_period(every):
     report = ff.evaluate([0, 1], [0, 1], time=[date(2026, 3, 1)] * 2, every=every)
     assert report.to_dict()["settings"]["every"] == "1d"
@@ -159,3 +161,8 @@ def test_by_on_timestamps_points_to_time():
         ff.evaluate(value=values, by=times)
     days = ff.evaluate(value=values, by=times.dt.date())
     assert [note.code for note in days.warnings if "time=" in note.message] == ["by_times"]
+
+
+def test_a_period_that_starts_when_the_clocks_skip():
+    times = pd.date_range("2026-03-08", periods=20, freq="15min", tz="America/New_York")
+    assert periods(times, every="2h")["period"].dt.hour().to_list() == [0, 3, 4]

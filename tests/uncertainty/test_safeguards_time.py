@@ -42,7 +42,8 @@ def false_alarms(correlation, metrics, runs=150):
     rng, alarms = np.random.default_rng(0), np.zeros(2)
     for _ in range(runs):
         series = [
-            changes.Series(x, np.zeros(60)) for x in lingering(rng, 60, correlation, [metrics])
+            changes.Series(x, *np.zeros((2, 60)))
+            for x in lingering(rng, 60, correlation, [metrics])
         ]
         found = changes.steps(series, 0)
         alarms += [min(x.p_adjusted for x in found) <= 0.05, min(x.p_value for x in found) <= 0.05]
@@ -56,5 +57,31 @@ def test_many_metrics_are_corrected_for():
 
 def test_days_that_linger_are_allowed_for(monkeypatch):
     assert false_alarms(0.5, 1)[0] <= 0.1
-    monkeypatch.setattr(changes, "_statistic", lambda *x: changes._best_split(*x)[1])
+    monkeypatch.setattr(changes, "_squared_t", lambda explained, residual: explained)
     assert false_alarms(0.5, 1)[0] > 0.2
+
+
+def test_more_traffic_is_no_change(monkeypatch):
+    assert rate("restless-more-traffic", "finding", 40) <= 0.1
+    monkeypatch.setattr(changes, "_MOST_BIAS", 0)
+    assert rate("restless-more-traffic", "finding", 20) > 0.3
+
+
+DAYS = np.arange(30)
+DECLINES = {
+    "steady": DAYS * 1.0,
+    "in two steps": 7.0 * (DAYS // 10),
+    "from day 18 on": 3.0 * np.maximum(DAYS - 18, 0),
+    "in the last three days": 9.0 * (DAYS >= 27),
+    "after one bad day": 5.0 * (DAYS >= 20) + 40 * (DAYS == 7),
+    "after an outage": 6.0 * (DAYS >= 20) + 40 * (abs(DAYS - 8) <= 1),
+}
+
+
+@pytest.mark.parametrize("shape", DECLINES)
+def test_a_large_decline_is_found_whatever_its_shape(shape):
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        series = changes.Series(DECLINES[shape] + rng.normal(size=30), *np.zeros((2, 30)))
+        (found,) = changes.steps([series], 0)
+        assert found.p_adjusted <= 0.05 and not found.recovered

@@ -15,7 +15,7 @@ from fourfold.summaries.building import Builder
 from fourfold.summaries.clusters import TOTALS
 from fourfold.summaries.sets import Periods
 from fourfold.uncertainty.bounds import critical_values
-from fourfold.uncertainty.changes import SHORTEST, Series, Step, steps
+from fourfold.uncertainty.changes import Series, Step, steps
 from fourfold.uncertainty.estimates import Estimates, has_interval, value_of
 
 _COLUMNS = {
@@ -50,9 +50,9 @@ def changes_table(
     places = np.unique(periods.position, return_inverse=True)[1]
     rows, tested = [_COLUMNS | {"metric": measure.name} for measure, _ in cases], {}
     for at, ((measure, _), own) in enumerate(zip(cases, members, strict=True)):
-        series = Series(*np.full((2, places.max() + 1), np.nan))
-        series.value[places[own]] = found[measure.name].value[own]
-        series.noise[places[own]] = _noise(plan, periods, found[measure.name], own)
+        series = Series(*np.full((3, places.max() + 1), np.nan))
+        for column, values in zip(series, _series(plan, measure, periods, found, own), strict=True):
+            column[places[own]] = values
         rows[at]["reason"] = _refusal(plan, measure, series)
         if rows[at]["reason"] is None:
             tested[at] = series
@@ -67,17 +67,21 @@ def changes_table(
     return {name: [row[name] for row in rows] for name in _COLUMNS}
 
 
-def _noise(plan: Plan, periods: Periods, found: Estimates, own: Array) -> Array:
-    """Give each period's variance: its interval's, but at least what its size implies.
+def _series(
+    plan: Plan, measure: Measure, periods: Periods, found: dict[str, Estimates], own: Array
+) -> Series:
+    """Give each period its interval's variance, but at least what its size implies.
 
     A small period that does well by chance has a narrow interval, and must not count for more.
     """
-    low, high = found.bounds()[:2, own]
+    value, (low, high) = found[measure.name].value[own], found[measure.name].bounds()[:2, own]
     noise = ((high - low) / np.ptp(critical_values(plan.settings.confidence, None)[:2])) ** 2
     cases, known = periods.summaries[TOTALS].cases[own], np.isfinite(noise)
     if 2 * known.sum() <= known.size:
-        return np.zeros(own.size)
-    return np.fmax(noise, np.median((noise * cases)[known]) * quotient(1, cases))
+        return Series(value, *np.zeros((2, own.size)))
+    by_size = np.median((noise * cases)[known]) * quotient(1, cases)
+    unbiased = measure.proportion or measure.metric.interval == "delong"
+    return Series(value, np.fmax(noise, by_size), np.sqrt(by_size) * (not unbiased))
 
 
 def _refusal(plan: Plan, measure: Measure, series: Series) -> str | None:
@@ -87,8 +91,8 @@ def _refusal(plan: Plan, measure: Measure, series: Series) -> str | None:
         return "no test: a total grows with the number of rows"
     if not has_interval(measure):
         return f"no test: {measure.metric.interval}"
-    if series.units < max(FEWEST_PERIODS, 2 * SHORTEST):
-        return f"no test: it takes {FEWEST_PERIODS} periods with a value, not {series.units}"
+    if (units := series.known.sum()) < FEWEST_PERIODS:
+        return f"no test: it takes {FEWEST_PERIODS} periods with a value, not {units}"
     return None
 
 

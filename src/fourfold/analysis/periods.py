@@ -59,11 +59,12 @@ class Calendar:
                 )
         owner = np.arange(count).repeat(length)
         table = traffic_columns(traffic, plan.task, own * length + self._place, owner)
+        raw = "selection_rate" in table and plan.settings.prevalence is None
         for name, values in with_intervals(found, plan.settings).items() if periods else ():
             assert periods
             column = np.full(owner.size, np.nan)
             column[codes[periods.owner] * length + periods.position - self._first] = values
-            if name.startswith("selection_rate") and "selection_rate" in table:
+            if name.startswith("selection_rate") and raw:
                 # It is measured on every row, so the labelled rows' interval is not its own.
                 column = np.where(table["labelled"] == 1, column, table.get(name, np.nan))
             table[name] = column
@@ -129,14 +130,20 @@ def periods_of_models(
 
 def _thinly_labelled(table: Table) -> list[Note]:
     filled = np.flatnonzero(table["rows"])
-    share = table["labelled"][filled]
-    usual = np.quantile(share, 0.9, method="higher")
-    if not (thin := int(np.argmax(share[::-1] >= _THIN * usual))):
+    rows, share = table["rows"][filled], table["labelled"][filled]
+    # Small periods neither set the standard nor meet it.
+    telling = 10 * rows >= np.median(rows)
+    if not (labelled := share[telling & (share > 0)]).size:
         return []
-    rows = table["rows"][recent := filled[-thin:]]
+    usual = np.quantile(labelled, 0.9, method="higher")
+    first = np.flatnonzero(telling & (share >= _THIN * usual))[-1] + 1
+    if not telling[first:].any():
+        return []
+    thin, lately = rows.size - first, share[first:] @ rows[first:] / rows[first:].sum()
+    amount = "no rows" if not lately else f"only {100 * lately:.2g}% of rows"
     message = (
-        f"Since {table['period'][recent[0]]}, only {share[-thin:] @ rows / rows.sum():.0%} of rows "
-        f"are labelled, against {usual:.0%} earlier. Labels that come first may not be typical, so "
-        f"the metrics of {'this period' if thin == 1 else f'these {thin:,} periods'} may yet move."
+        f"Since {table['period'][filled[first]]}, {amount} are labelled, against {usual:.0%} "
+        "earlier. Labels that come first may not be typical, so the metrics of "
+        f"{'this period' if thin == 1 else f'these {thin:,} periods'} may yet move."
     )
     return [Note("thinly_labelled", message)]

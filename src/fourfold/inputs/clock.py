@@ -5,7 +5,7 @@ only ever grow, so any split into batches ends with the same ones.
 """
 
 import re
-from datetime import timedelta, timezone
+from datetime import UTC, timedelta, timezone
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -54,7 +54,9 @@ _CHOICES = ("1ms", "10ms", "100ms", "1s", "5s", "15s", "1m", "5m", "15m", "1h", 
 def checked_every(name: str, value: Any) -> str:
     """Give a period in its one spelling: "1d" for "day" and "24h", or "10" for numbers."""
     text = value
-    if isinstance(value, timedelta | np.timedelta64):
+    if isinstance(value, np.timedelta64) and (unit := np.datetime_data(value.dtype)[0]) in "MY":
+        text = f"{value.astype(int)}{'mo' if unit == 'M' else 'y'}"
+    elif isinstance(value, timedelta | np.timedelta64):
         text = f"{np.timedelta64(value) / np.timedelta64(1, 'ms'):.15g}ms"
     elif isinstance(value, Real) and not isinstance(value, bool):
         text = f"{float(value):.15g}"
@@ -241,7 +243,11 @@ class Clock(NamedTuple):
         if self._of_numbers:
             return local / SECOND if length % SECOND else local // SECOND
         time = as_datetime(local)
-        return time.replace(tzinfo=zone_called(self.basis)) if length % DAY else time.date()
+        if not length % DAY:
+            return time.date()
+        # By way of UTC, a time that the clocks skipped becomes the one that they skipped to.
+        zone = zone_called(self.basis)
+        return time.replace(tzinfo=zone).astimezone(UTC).astimezone(zone) if zone else time
 
 
 _IN_WORDS = {

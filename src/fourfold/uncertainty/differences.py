@@ -80,10 +80,11 @@ def differences(
     other = _differences(measure, paired.in_blocks, estimates, pairs, settings, family)
     at = np.flatnonzero(other.p_value >= found.p_value)
     at = at[np.isin(other.method[at], ("unpaired", "sign test"), invert=True)]
-    found.put(at, **{x: getattr(other, x)[at] for x in ("stderr", "p_value", "degrees", "step")})
+    found.put(at, **{x: getattr(other, x)[at] for x in ("p_value", "degrees", "step")})
     found.put(at, method=other.method[at])
     tested = np.flatnonzero(np.isfinite(found.p_value) & (other.stderr > 0))
     low, high = np.fmin(found.low, other.low), np.fmax(found.high, other.high)
+    found.put(tested, stderr=np.fmax(found.stderr, other.stderr)[tested])
     found.put(tested, low=low[tested], high=high[tested], method=found.method[tested] + _OVER_TIME)
     return found
 
