@@ -176,3 +176,25 @@ def test_what_cannot_be_reduced_is_copied(torch, placed):
     for truth, some in ((y % 5, scores[:, :5]), (y % 2, scores[:, :2]), (y % 2, scores[:, 0])):
         reports = both_ways(placed(truth), placed(some), **settings)
         assert_as_on_the_host(reports, truth, some, **settings)
+
+
+@pytest.mark.parametrize(
+    ("ignored", "size"), [(255, 1), (256, 2), (-100, 2), (-(2**15), 2), (2**15, 8)]
+)
+def test_many_labels_leave_in_fewer_bytes(torch, placed, ignored, size):
+    class Remote(torch.Tensor):
+        is_cpu = False
+
+    y = torch.arange(1 << 17).reshape(2, 256, 256) % 19
+    y[:, 0] = ignored
+    values = containers.unpack(placed(y).as_subclass(Remote)).values
+    assert values.itemsize == size
+    assert (values == y.numpy()).all()
+
+
+def test_only_the_counts_of_masks_leave(torch, placed, monkeypatch):
+    y, scores = placed(torch.ones(6, 99, 99, dtype=torch.int64)), placed(torch.rand(6, 3, 99, 99))
+    copied, from_array = [], containers._from_array
+    monkeypatch.setattr(containers, "_from_array", lambda x: copied.append(x.size) or from_array(x))
+    both_ways(y, scores, metrics=COUNTS)
+    assert 0 < sum(copied) < 99

@@ -13,7 +13,7 @@ from fourfold.inputs.settings import Settings, Thresholds
 from fourfold.inputs.thresholds import asked_for
 from fourfold.kernels.compiler import warm_up
 from fourfold.planning import budget
-from fourfold.planning.arrival import Reducer, axis_to_reduce
+from fourfold.planning.arrival import Reducer, axis_to_reduce, truth_beside
 from fourfold.planning.call import Call
 from fourfold.planning.plan import Plan, make_plan
 from fourfold.result import Result
@@ -79,7 +79,9 @@ def _on_arrival(call: Call) -> Call:
     axis = axis_to_reduce(y_true, y_score, settings, None, due)
     if not (axis and (reducer := Reducer.of(settings, shape[axis]))):
         return call
-    return replace(call, arguments=replace(arguments, y_score=[reducer(y_true, y_score, axis)]))
+    y_score = reducer(y_true, y_score, axis)
+    arguments = replace(arguments, y_true=truth_beside(y_true, y_score), y_score=[y_score])
+    return replace(call, arguments=arguments)
 
 
 def _is_large(call: Call) -> bool:

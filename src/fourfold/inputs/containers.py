@@ -12,7 +12,7 @@ import numpy as np
 from fourfold.kernels import Array as Array
 
 EXACT_INTEGERS = 2**53
-_FEW_LABELS = 4096
+_FEW_LABELS, _MANY_LABELS = 4096, 1 << 17
 
 
 class Unpacked(NamedTuple):
@@ -49,7 +49,7 @@ def unpack(source: Any) -> Unpacked:
         return _from_sequence(source)
     library = library_of(source)
     if library == "torch":
-        tensor = source.detach().cpu()
+        tensor = _in_fewer_bytes(source.detach()).cpu()
         narrow = tensor.is_floating_point() and tensor.element_size() < 4
         return _from_array((tensor.float() if narrow else tensor).numpy())
     if library == "scipy":
@@ -76,6 +76,16 @@ def unpack(source: Any) -> Unpacked:
             raise
     # Arrays on a device refuse to be copied unless they are asked in so many words.
     return _from_array(np.from_dlpack(source, device="cpu"))
+
+
+def _in_fewer_bytes(tensor: Any) -> Any:
+    """Narrow many labels on their device: to copy masks as int64 takes longer than to score."""
+    if tensor.is_cpu or tensor.numel() < _MANY_LABELS or tensor.dtype != sys.modules["torch"].int64:
+        return tensor
+    low, high = map(int, tensor.aminmax())
+    if low >= 0 and high < 2**8:
+        return tensor.byte()
+    return tensor.short() if low >= -(2**15) and high < 2**15 else tensor
 
 
 def column_names(source: Any) -> list[Any] | None:

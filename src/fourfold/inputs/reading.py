@@ -10,6 +10,7 @@ import numpy as np
 from fourfold.errors import InputError, option
 from fourfold.inputs.axes import layout_of
 from fourfold.inputs.chunk import Chunk, Labels
+from fourfold.inputs.class_scores import with_unscored_missing
 from fourfold.inputs.columns import (
     Column,
     check_aligned,
@@ -94,7 +95,7 @@ def _read_timed(given: Columns, settings: Settings, part: bool) -> Chunk:
 
 def _read_rows(given: Columns, settings: Settings, part: bool) -> Chunk:
     # Until now a baseline stood aside, since the traffic is of the model alone.
-    given, length = given.as_models(), len(given.truth.values)
+    given, length = with_unscored_missing(given.as_models(), settings), len(given.truth.values)
     if settings.missing == "drop" and (kept := complete_rows(given.columns(), "drop")) is not None:
         if not kept.size and part:
             return Chunk(Rows(np.empty(0)), dropped=length)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.kernels import Array
-from fourfold.kernels.compiler import exact_step, kernel, prefetch, step, summing_kernel
+from fourfold.kernels.compiler import fused_step, kernel, prefetch, step, summing_kernel
 
 MISSING, OUTSIDE_UNIT, NOT_ONE, FRACTION = 1, 2, 4, 8
 """The flags of a row: it has NaN or only −inf, leaves [0, 1], misses a sum of 1, has fractions."""
@@ -83,7 +83,7 @@ def below_the_top(scores: Array, top: Array, out: Array) -> None:
             out[i, j] = 0.0 if score == greatest else score - greatest
 
 
-@exact_step
+@fused_step
 def _scaled_exp(x: Any) -> Any:
     """Give exp(x) / `_UNIT` for x ≤ 0, to two units in the last place.
 

@@ -29,7 +29,7 @@ class _ShortRun:
 
 
 _short_run: _ShortRun | None = None
-_unregistered: list[tuple[Callable[..., Any], dict[str, bool]]] = []
+_unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 _registering = Lock()
 _this_thread = local()
 
@@ -163,6 +163,12 @@ def step(function: Callable[P, R]) -> Callable[P, R]:
 def exact_step(function: Callable[P, R]) -> Callable[P, R]:
     """Mark a `step` whose arithmetic stays as written even inside a `summing_kernel`."""
     _unregistered.append((function, {"fastmath": False}))
+    return function
+
+
+def fused_step(function: Callable[P, R]) -> Callable[P, R]:
+    """Mark an `exact_step` in which a product and a sum may be rounded together."""
+    _unregistered.append((function, {"fastmath": {"contract"}}))
     return function
 
 

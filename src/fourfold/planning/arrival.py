@@ -71,6 +71,13 @@ def axis_to_reduce(
     return axis if axis and shape[axis] > 2 else None
 
 
+def truth_beside(y_true: Any, y_score: Any) -> Any:
+    """Give the truth; or only its shape, if it has been counted with these scores."""
+    if not isinstance(y_score, CountedColumn):
+        return y_true
+    return Column(np.broadcast_to(0, tuple(y_true.shape)), option("y_true"))
+
+
 @dataclass(frozen=True)
 class Reducer:
     """Reduces scores whose columns are these `classes`."""

@@ -12,7 +12,7 @@ from fourfold.inputs.reading import read_chunk
 from fourfold.inputs.settings import Better, Every, Interval, Missing, TaskKind, Threshold
 from fourfold.inputs.tagged import as_sets
 from fourfold.planning import budget
-from fourfold.planning.arrival import Reducer, axis_to_reduce
+from fourfold.planning.arrival import Reducer, axis_to_reduce, truth_beside
 from fourfold.planning.call import Call
 from fourfold.report import Report
 from fourfold.sources.arguments import Arguments
@@ -156,6 +156,7 @@ class Accumulator:
         """
         if y_pred is data is None and len(getattr(y_score, "shape", ())) > 1:
             y_score = self._on_arrival(y_true, y_score)
+            y_true = truth_beside(y_true, y_score)
         passed, small = (y_true, y_pred, y_score, sample_weight, by, cluster), self._small
         plain = (
             data is value is id is frequency is cost_fp is cost_fn is find_errors is time is None

@@ -201,7 +201,10 @@ class State:
             self.known
             and profile
             and self.known.differs_only_in_labels(profile)
-            and self.takes_any_class
+            # Scores are reduced only if every row's class has a column.
+            and (
+                self.takes_any_class or (self.reduces and profile.scores and profile.scores.classes)
+            )
         ):
             return {"further": (*self.further, profile)}
         known = merged(self.profile, profile)
