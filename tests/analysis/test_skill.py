@@ -251,3 +251,20 @@ def test_the_page_repeats_the_keyword():
     assert "baseline=baseline" in python_call(ff.evaluate(Y, P > 0.5, baseline=Y).result, {})
     named = ff.evaluate("sales", "forecast", baseline="naive", data=TABLE)
     assert "baseline='naive'" in python_call(named.result, {})
+
+
+def test_the_page_says_what_the_baseline_is(tmp_path):
+    ff.evaluate("sales", "forecast", baseline="naive", data=TABLE).to_html(page := tmp_path / "a")
+    text = page.read_text("utf-8")
+    assert "better than the baseline on" in text and "always predicts" not in text
+
+
+def test_beside_a_truth_file_the_baseline_is_not_taken_for_the_model(tmp_path, capsys):
+    ids = {"id": np.arange(ROWS)}
+    pl.DataFrame(ids | {"label": Y}).write_csv(truth := tmp_path / "truth.csv")
+    pl.DataFrame(ids | {"score": P, "prob": Q}).write_csv(path := tmp_path / "scores.csv")
+    with pytest.raises(SystemExit, match="0"):
+        main(f"report {path} --truth-file {truth} --id id --baseline score --format json".split())
+    (row, *_) = json.loads(capsys.readouterr().out)["tables"]["skill"]
+    expected = [sk.roc_auc_score(Y, x) for x in (Q, P)]
+    assert [row["value"], row["baseline"]] == pytest.approx(expected)

@@ -5,6 +5,7 @@ from math import log10
 from typing import Any
 
 from fourfold.errors import Note, counted, listed, quoted
+from fourfold.render.periods import span_sentence
 from fourfold.result import Result
 
 _TASKS = {
@@ -22,6 +23,7 @@ _SCORES = {
     "confidence": "the score is confidence in the predicted class, so it was reflected for rows "
     "predicted negative",
 }
+_MOST_NAMED, _MOST_LETTERS = 8, 150
 _SAID_FIRST = ("flags_nothing", "flag_nobody", "costlier_threshold")
 
 
@@ -34,12 +36,6 @@ def what_was_measured(result: Result) -> str:
     """Say which rows, task, columns and settings a report is about."""
     data, settings = result.data, result.settings
     columns = settings.get("columns", {})
-    rows = counted(data["rows"], "row")
-    rows += f" in {counted(data['clusters'], 'cluster')}" if "clusters" in data else ""
-    rows += f" of {data['source']}" if "source" in data else ""
-    rows += f" ({data['dropped']:,} dropped)" if data["dropped"] else ""
-    if "ignored" in data:
-        rows += f" ({data['ignored']:,} with the label {quoted(settings['ignore_label'])} ignored)"
     facts = [
         f"{_ROLES.get(keyword, keyword)} {listed(names, most=3)}"
         for keyword, names in columns.items()
@@ -56,12 +52,12 @@ def what_was_measured(result: Result) -> str:
         facts.append(f"{settings['better']} is better")
     if settings.get("scores") in _SCORES:
         facts.append(_SCORES[settings["scores"]])
-    if settings["threshold"] is not None and result.uses_threshold:
+    if settings["threshold"] is not None and (result.uses_threshold or not data["rows"]):
         # A tuned threshold is given in full by the sentence that follows.
         digits = 6 if result.job == "threshold" else 15
         facts.append(f"threshold {_threshold(settings['threshold'], digits)}")
     if own := settings.get("thresholds"):
-        facts.append(f"threshold {_threshold(own, 15, len(own))}")
+        facts.append(f"threshold {_threshold(own, 15, whole=True)}")
     for name in _DECIDED:
         if name in settings and name not in columns:
             value = settings[name]
@@ -69,9 +65,31 @@ def what_was_measured(result: Result) -> str:
     details = "; ".join(facts)
     if not details.startswith("cost_"):
         details = details[:1].upper() + details[1:]
-    return f"{_TASKS[result.task]} on {rows}.{_about_lines(result)}" + (
+    span = f" {span_sentence(result)}" if "periods" in data else ""
+    return f"{_TASKS[result.task]} on {_rows(result)}.{_about_lines(result)}{span}" + (
         f" {details}." if facts else ""
     )
+
+
+def _rows(result: Result) -> str:
+    """Count the rows that were measured, and those that were not."""
+    data = result.data
+    sides = [data[name] for name in ("before", "after") if name in data] or [data]
+    waiting = sum(side.get("unlabelled", 0) for side in sides)
+    rows = counted(data["rows"] or waiting, "row")
+    rows += f" in {counted(data['clusters'], 'cluster')}" if "clusters" in data else ""
+    rows += f" of {data['source']}" if "source" in data else ""
+    aside = []
+    if waiting and data["rows"]:
+        aside.append(f"and {waiting:,} more without a truth")
+    elif waiting:
+        rows += ", without a truth"
+    if data["dropped"] > waiting:
+        aside.append(f"{data['dropped'] - waiting:,} dropped")
+    if "ignored" in data:
+        label = quoted(result.settings["ignore_label"])
+        aside.append(f"{data['ignored']:,} with the label {label} ignored")
+    return rows + "".join(f" ({x})" for x in aside)
 
 
 def rounded(threshold: float, digits: int) -> str:
@@ -84,15 +102,17 @@ def rounded(threshold: float, digits: int) -> str:
     return repr(float(threshold)) if digits + nines > 15 else f"{threshold:.{digits + nines}g}"
 
 
-def _threshold(threshold: float | dict[Any, Any], digits: int, most: int = 8) -> str:
+def _threshold(threshold: float | dict[Any, Any], digits: int, whole: bool = False) -> str:
     """Spell a number, or the first few by label or model."""
     if not isinstance(threshold, dict):
         return rounded(threshold, digits)
     parts = []
-    for name, own in islice(threshold.items(), most):
+    for name, own in islice(threshold.items(), None if whole else _MOST_NAMED):
         text = _threshold(own, digits)
         parts.append(f"{f'({text})' if isinstance(own, dict) else text} for {quoted(name)}")
-    more = len(threshold) - most
+        if not whole and sum(map(len, parts)) > _MOST_LETTERS:
+            break
+    more = len(threshold) - len(parts)
     return ", ".join(parts) + f" and {more:,} more" * (more > 0)
 
 

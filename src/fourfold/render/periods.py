@@ -7,16 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.errors import counted, listed
+from fourfold.errors import counted
 from fourfold.inputs.clock import Period
-from fourfold.render.blocks import Block, Grid, Paragraph, cell
+from fourfold.render.blocks import Block, Grid, Paragraph, cell, printable
+from fourfold.render.labels import distinct
 from fourfold.render.phrases import interval_title, span_text, value_text
 from fourfold.result import Result, Table, rows_of
 
-_MOST_PERIODS, _MOST_SAID = 31, 3
+_MOST_PERIODS, _MOST_SAID, _LONGEST_NAME = 31, 3, 60
+_THIN = 0.8
+"""A period is thinly labelled below this share of what the best-labelled periods have."""
 _SHIFTED = 0.25
 """The customary population stability index of a large shift."""
 _MOVED_BY_PREVALENCE = ("precision", "f1", "accuracy")
+
+Row = dict[str, Any]
+Namer = Callable[[str], str]
+"""Gives the name by which a sentence calls a metric."""
 
 
 def period_text(start: Any) -> str:
@@ -40,13 +47,35 @@ def periods_text(result: Result) -> str:
     )
 
 
-def lasting_changes(result: Result) -> list[dict[str, Any]]:
+def these_periods(result: Result) -> str:
+    """Refer to the periods, as in "these 30 days"."""
+    return f"{'these' if result.data['periods'] > 1 else 'this'} {periods_text(result)}"
+
+
+def span_sentence(result: Result) -> str:
+    """Say which time a report covers, and in which periods."""
+    first, last = (period_text(result.data[f"{end}_period"]) for end in ("first", "last"))
+    span = f"starting {first}"
+    if result.settings["every"] in ("1d", "1"):
+        span = first + f" to {last}" * (first != last)
+    elif first != last:
+        span = f"the first from {first} and the last from {last}"
+    return f"Covers {periods_text(result)}, {span}."
+
+
+def thinly_labelled(table: Table) -> Any:
+    """Tell in which periods far fewer rows have a truth than is usual."""
+    usual = np.nanquantile(table["labelled"], 0.9, method="higher")
+    return table["labelled"] < _THIN * usual
+
+
+def lasting_changes(result: Result, table: str = "changes") -> list[Row]:
     """Give the metrics that got worse, and then those that got better."""
-    rows = rows_of(result.table("changes")) if "changes" in result.tables else []
+    rows = rows_of(result.table(table)) if table in result.tables else []
     return [row for verdict in ("worse", "better") for row in rows if row["verdict"] == verdict]
 
 
-def change_sentence(row: dict[str, Any], name: Callable[[str], str] = str) -> str:
+def change_sentence(row: Row, name: Namer = str) -> str:
     """Say of one metric since when it is worse or better, and from what to what."""
     return (
         f"{name(row['metric'])} is {row['verdict']} since {period_text(row['since'])}, from "
@@ -54,67 +83,94 @@ def change_sentence(row: dict[str, Any], name: Callable[[str], str] = str) -> st
     )
 
 
-def findings(result: Result) -> Iterator[Block]:
+def findings(result: Result) -> Iterator[Paragraph]:
     """Open a report with what has changed, or say that nothing was found to."""
     if changed := lasting_changes(result):
-        first, *others = changed
-        said = [change_sentence(first)]
-        for verdict in ("worse", "better"):
-            if names := [row["metric"] for row in others if row["verdict"] == verdict]:
-                also = "Also" if verdict == first["verdict"] else "But"
-                said.append(f"{also} {verdict}: {', '.join(names)}.")
-        yield Paragraph(" ".join(said), "Change")
-        yield from _prevalence(result, changed)
+        yield Paragraph(" ".join([change_sentence(changed[0]), *other_changes(changed)]), "Change")
     elif "changes" in result.tables:
         yield Paragraph(_no_change(result), "Change")
-    yield from _in_slices(result)
-    yield from _shifted(result)
+    further = {
+        "Prevalence": prevalence(changed),
+        "Slices": " ".join(in_slices(result)),
+        "Shift": shift(result),
+    }
+    yield from (Paragraph(text, lead) for lead, text in further.items() if text)
+
+
+def other_changes(changed: list[Row], name: Namer = str) -> Iterator[str]:
+    """Name the metrics that changed besides the first."""
+    first, *others = changed
+    for verdict in ("worse", "better"):
+        if names := [name(row["metric"]) for row in others if row["verdict"] == verdict]:
+            also = "Also" if verdict == first["verdict"] else "But"
+            yield f"{also} {verdict}: {', '.join(names)}."
+
+
+def why_untested(result: Result) -> str:
+    """Give the reason, if no metric was tested for a change."""
+    table = result.table("changes")
+    return table["reason"][0].split(": ")[-1] if all(map(isnan, table["p_value"])) else ""
+
+
+def passing_change(result: Result, name: Namer = str) -> str:
+    """Tell of a clear step that has no verdict, if there is one."""
+    for row in rows_of(result.table("changes")):
+        if row["reason"] and not isnan(row["p_value"]):
+            return f"On {period_text(row['since'])}, {name(row['metric'])} {row['reason']}."
+    return ""
 
 
 def _no_change(result: Result) -> str:
-    rows, periods = rows_of(result.table("changes")), periods_text(result)
-    if all(isnan(row["p_value"]) for row in rows):
-        return f"not tested over these {periods}, since {rows[0]['reason'].split(': ')[-1]}."
-    other = next((x for x in rows if x["reason"] and not isnan(x["p_value"])), None)
-    aside = (
-        f" On {period_text(other['since'])}, {other['metric']} {other['reason']}." if other else ""
-    )
-    return f"none that lasts was found, beyond how these {periods} vary anyway.{aside}"
+    these = these_periods(result)
+    if why := why_untested(result):
+        return f"not tested over {these}, since {why}."
+    said = f"none that lasts was found, beyond how {these} vary anyway. {passing_change(result)}"
+    return said.rstrip()
 
 
-def _prevalence(result: Result, changed: list[dict[str, Any]]) -> Iterator[Block]:
+def explained_share(row: Row) -> str:
+    """Say how much of a change is due to prevalence."""
+    share = row["from_prevalence"] / (row["after"] - row["before"])
+    return "all" if share >= 0.995 else "none" if share < 0.005 else f"{share:.0%}"
+
+
+def prevalence(changed: list[Row], name: Namer = str) -> str:
+    """Say how much of the changes the classes' shares explain, if they bear on any."""
     moved = [row for row in changed if not isnan(row["from_prevalence"])]
     usual = [row for row in moved if row["metric"].split("_")[0] in _MOVED_BY_PREVALENCE]
     rows = usual or [row for row in moved if row["from_prevalence"]]
     if not (rows := rows[:_MOST_SAID]):
-        return
+        return ""
     first, cause = rows[0], "The change in the classes' shares"
     if not isnan(first["prevalence_before"]):
         before, after = (cell(first[f"prevalence_{side}"]) for side in ("before", "after"))
         cause = f"The share of positives went from {before} to {after}. That"
+    if {explained_share(row) for row in rows} == {"none"}:
+        names = ", ".join(name(row["metric"]) for row in rows)
+        return f"{cause} alone explains none of the change in {names}."
     parts = []
     for row in rows:
-        share = row["from_prevalence"] / (row["after"] - row["before"])
-        amount = "all" if share >= 0.995 else "none" if share < 0.005 else f"{share:.0%}"
         span = f"{value_text(row['before'])} to {value_text(row['after'])}"
-        parts.append(f"{amount} of the change in {row['metric']} ({span})")
-    yield Paragraph(f"{cause} alone explains {'; '.join(parts)}.", "Prevalence")
+        parts.append(f"{explained_share(row)} of the change in {name(row['metric'])} ({span})")
+    return f"{cause} alone explains {'; '.join(parts)}."
 
 
-def _in_slices(result: Result) -> Iterator[Block]:
-    rows = rows_of(result.table("slice_changes")) if "slice_changes" in result.tables else []
-    changed = [row for row in rows if row["verdict"] != "inconclusive"]
-    said = [f"In {listed([row['slice']])}, {change_sentence(row)}" for row in changed[:_MOST_SAID]]
+def in_slices(result: Result, name: Namer = str) -> list[str]:
+    """Say which slices have changed."""
+    changed = lasting_changes(result, "slice_changes")
+    shown = changed[:_MOST_SAID]
+    names = distinct([printable(row["slice"]) for row in shown], _LONGEST_NAME)
+    said = [f'In "{x}", {change_sentence(row, name)}' for x, row in zip(names, shown, strict=True)]
     if (more := len(changed) - _MOST_SAID) > 0:
         said.append(f'The table "slice_changes" has {more:,} more.')
-    if said:
-        yield Paragraph(" ".join(said), "Slices")
+    return said
 
 
-def _shifted(result: Result) -> Iterator[Block]:
+def shift(result: Result) -> str:
+    """Say since when the model's outputs have moved far, if they have."""
     table = overall_periods(result)
     if "psi" not in table or not (filled := np.flatnonzero(~np.isnan(table["psi"]))).size:
-        return
+        return ""
     psi, by_chance = (table[name][filled] for name in ("psi", "psi_by_chance"))
     # A small period may neither show a shift nor end one.
     shifted, steady = psi > _SHIFTED + 3 * by_chance, psi < _SHIFTED
@@ -122,12 +178,12 @@ def _shifted(result: Result) -> Iterator[Block]:
     if shifted[start:].any():
         since = table["period"][filled[start + shifted[start:].argmax()]]
         first = table["period"][filled[by_chance.argmin()]]
-        yield Paragraph(
+        return (
             f"since {period_text(since)}, what the model says has moved far from what it said in "
             f"the period of {period_text(first)} (population stability index "
-            f"{cell(float(np.median(psi[start:])))}).",
-            "Shift",
+            f"{cell(float(np.median(psi[start:])))})."
         )
+    return ""
 
 
 def _rounded(column: str, value: float) -> str:

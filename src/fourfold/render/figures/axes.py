@@ -211,7 +211,11 @@ def _frame(panel: marks.Panel, ax: "Axes") -> None:
             low, high = drawn.get_view_interval()
             limit(0 if min(drawn.get_data_interval()) >= 0 and side == "y" else min(low, 0))
             limit(None, max(high, 0))
-        if axis.step:
+        if axis.first:
+            drawn.axis_date(getattr(axis.first, "tzinfo", None))
+        if axis.ticks:
+            drawn.set_ticks(*axis.ticks, **_PLAIN)
+        elif axis.step:
             drawn.set_major_locator(MultipleLocator(axis.step))
         elif axis.names is None and axis.scale == "linear":
             wide = side == "x" and max(map(abs, drawn.get_view_interval())) >= 1e4

@@ -6,7 +6,7 @@ import numpy as np
 
 from fourfold.render.blocks import printable
 from fourfold.render.figures import marks
-from fourfold.render.figures.chart_axes import axes_of, name_step, on_paper, placed
+from fourfold.render.figures.chart_axes import axes_of, in_path, name_step, on_paper, placed
 from fourfold.render.figures.chart_style import LONGEST_NAME, THEME, Spec, as_typed, in_tooltip
 from fourfold.render.figures.chart_traces import trace_of
 from fourfold.render.figures.marks import INK, MUTED
@@ -27,6 +27,7 @@ class Chart(NamedTuple):
     layout: Spec
     width: int = 0
     """The fewest pixels in which it can be read."""
+    wide: bool = False
 
     def figure(self) -> "Figure":
         """Give the chart as a figure that stands alone."""
@@ -71,7 +72,7 @@ def as_chart(plot: marks.Plot) -> Chart:
                 data.append(trace | ({"xaxis": x, "yaxis": y} if at else {}))
     if whole := _whole_names(plot, short):
         layout["meta"] = {"whole": whole}
-    return Chart(plot.title, plot.caption, data, layout, plot.width)
+    return Chart(plot.title, plot.caption, data, layout, plot.width, plot.wide)
 
 
 def _domains(plot: marks.Plot) -> list[list[float]]:
@@ -109,8 +110,8 @@ def _texts(mark: marks.Text, panel: marks.Panel) -> list[Spec]:
 
 
 def _shade(mark: marks.Shade, axis: marks.Axis) -> Spec:
-    ends = np.reshape(placed(np.array(mark.spans), axis), (-1, 2)).tolist()
-    path = "".join(f"M{start!r},0H{stop!r}V1H{start!r}Z" for start, stop in ends)
+    ends = np.reshape(in_path(np.ravel(mark.spans), axis), (-1, 2)).tolist()
+    path = "".join(f"M{start},0H{stop}V1H{start}Z" for start, stop in ends)
     look = {"fillcolor": MUTED, "opacity": 0.16, "line": {"width": 0}, "layer": "below"}
     shape = {"type": "path", "path": path, "visible": bool(ends), **look}
     return shape | ({"name": mark.live["role"]} if mark.live else {})
@@ -119,6 +120,7 @@ def _shade(mark: marks.Shade, axis: marks.Axis) -> Spec:
 def _upright(mark: marks.Upright, axis: marks.Axis) -> Spec:
     x = np.nan if mark.x is None else float(placed(mark.x, axis))
     shown = bool(np.isfinite(x))
-    place = {"x0": x if shown else 0, "x1": x if shown else 0, "y0": 0, "y1": 1}
+    (at,) = on_paper([x], axis) if axis.first else [x if shown else 0]
+    place = {"x0": at, "x1": at, "y0": 0, "y1": 1}
     shape = {"type": "line", "line": {"color": INK, "width": 1}, "visible": shown, **place}
     return shape | ({"name": mark.live["role"]} if mark.live else {})

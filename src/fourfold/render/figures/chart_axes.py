@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from fourfold.render.figures import marks
-from fourfold.render.figures.chart_style import Spec, as_typed
+from fourfold.render.figures.chart_style import Spec, as_typed, in_tooltip
 from fourfold.render.figures.marks import MOST_NAMED
 from fourfold.render.figures.scales import asinh_ticks, logit_ticks
+from fourfold.render.figures.timeline import as_times
 
 
 def axes_of(panel: marks.Panel) -> tuple[Spec, Spec]:
@@ -38,6 +39,10 @@ def _axis(axis: marks.Axis, grid: bool) -> Spec:
         spec |= {"tickvals": places.tolist(), "ticktext": texts, "showgrid": not grid}
         # Plotly would hide a turned last name before it made room for it.
         spec |= {"ticklabeloverflow": "allow"} | ({"type": "category"} if grid else {})
+    if axis.ticks:
+        spec |= {"tickvals": on_paper(axis.ticks[0], axis), "tickangle": 0}
+        spec |= {"ticktext": [in_tooltip(x) for x in axis.ticks[1]]}
+        spec |= {"type": "date" if axis.first else "linear", "ticklabeloverflow": "allow"}
     if axis.scale == "asinh":
         values, labels = asinh_ticks(axis)
         spec |= {"tickvals": placed(values, axis), "ticktext": labels}
@@ -71,6 +76,15 @@ def placed(values: Any, axis: marks.Axis) -> Any:
         return np.log(values) - np.log1p(np.negative(values))
 
 
-def on_paper(values: Any, axis: marks.Axis) -> list[float]:
+def in_path(values: Any, axis: marks.Axis) -> list[str]:
+    """Spell places for the path of a shape, where a space would end a time."""
+    if axis.first:
+        return [f"{x.year:04}-{x:%m-%d_%H:%M:%S.%f}" for x in as_times(values, axis.first)]
+    return list(map(repr, np.asarray(placed(values, axis)).tolist()))
+
+
+def on_paper(values: Any, axis: marks.Axis) -> list[Any]:
     """Plotly takes a range, or the place of a text, as logarithms on a log axis."""
+    if axis.first:
+        return as_times(values, axis.first)
     return np.asarray(np.log10(values) if axis.scale == "log" else placed(values, axis)).tolist()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.render.figures import marks
-from fourfold.render.figures.chart_axes import placed
+from fourfold.render.figures.chart_axes import on_paper, placed
 from fourfold.render.figures.chart_style import LONGEST_NAME, Spec, as_typed, in_tooltip
 from fourfold.render.figures.marks import COLOURS, MUTED, PAPER, SHADES
 from fourfold.render.labels import distinct
@@ -28,6 +28,8 @@ def trace_of(mark: marks.Mark, panel: marks.Panel) -> Spec:
         trace["meta"] = dict(mark.live)
     if (panel.x.scale in _MOVED or panel.y.scale in _MOVED) and "x" in trace:
         trace |= _moved(trace, panel)
+    if panel.x.ticks and "x" in trace:
+        trace["x"] = on_paper(trace["x"], panel.x)
     if panel.x.scale == "log" and "x" in trace:
         # A page rounds arrays to a millionth of their range, which would lose the small values.
         trace["x"] = [float(f"{x:.12g}") for x in trace["x"]]

@@ -6,6 +6,7 @@ Names are whole, too: a back end shortens those of an axis or a legend together.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from datetime import date
 from typing import Any, Literal, NamedTuple
 
 from fourfold.render.blocks import printable
@@ -58,6 +59,10 @@ class Axis:
     """How many lines a long name may take."""
     numbers: Literal["before", "only"] | None = None
     """Whether to print the names' numbers from 1, which can then stand for them on another axis."""
+    ticks: tuple[Sequence[float], Sequence[str]] | None = None
+    """Places and their labels, which stay level. A label may have several lines."""
+    first: date | None = None
+    """On an axis of dates or times, the first. Places are then days since 1970, in UTC."""
 
     def labels(self) -> list[list[str]]:
         """Give the lines of each name, as it is printed."""
@@ -221,6 +226,8 @@ class Plot(NamedTuple):
     """Whether one tooltip gives every series at the pointer's x."""
     width: int = 0
     """The fewest pixels in which it can be read."""
+    wide: bool = False
+    """Whether it takes a page's whole width."""
 
     def legend_names(self) -> dict[str, str]:
         """Give the short form of each mark's name."""

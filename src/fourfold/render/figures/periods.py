@@ -1,39 +1,167 @@
 """Figures in time order: the metrics of each period, and what the model said in it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fourfold.render.figures.marks import COLOURS, Axis, Guide, Intervals, Line, Mark, Panel, Plot
-from fourfold.render.periods import lasting_changes, overall_periods, period_text
+from fourfold.render.figures.marks import (
+    COLOURS,
+    INK,
+    MUTED,
+    Axis,
+    Band,
+    Guide,
+    Intervals,
+    Line,
+    Mark,
+    Panel,
+    Plot,
+    Points,
+    Shade,
+    Upright,
+)
+from fourfold.render.figures.scales import axis_over, knee_for, scale_note
+from fourfold.render.figures.timeline import time_axis
+from fourfold.render.models import shown_models
+from fourfold.render.periods import (
+    change_sentence,
+    lasting_changes,
+    overall_periods,
+    period_text,
+    thinly_labelled,
+)
 from fourfold.render.phrases import title_of
-from fourfold.result import Drawn, Result, Table
+from fourfold.result import Drawn, Result, Table, rows_of
 
-_MOST_PERIODS, _MOST_WITH_INTERVALS = 1000, 3
-_HOVER = "%{text}: %{y:.4~g}<extra></extra>"
+_MOST_POINTS, _MOST_IN_ALL = 800, 1500
+"""Of one line, and of all the lines of a figure."""
+_MOST_RUNS, _MOST_MARKED, _MOST_WITH_INTERVALS = 200, 62, 3
+_NOISY = 0.025
+"""The population stability index by chance from which a figure shows that too."""
+_HOVER = "%{text}: %{y:.4~g}"
+_THIN = "Thinly labelled"
 
 
-def _across(starts: list[Any]) -> Axis:
-    return Axis(names=list(map(period_text, starts[-_MOST_PERIODS:])))
+class _Timeline:
+    """The points along a figure's lines. Each is a period or, if they are too many, a run."""
+
+    def __init__(self, result: Result, starts: list[Any], lines: int, since: Any = None) -> None:
+        columns, zone = result.settings.get("columns", {}), result.settings.get("time_zone")
+        title = str(columns.get("time", ["Time"])[0]) + f" ({zone})" * bool(zone)
+        self.axis, self.places = time_axis(starts, result.settings["every"], title)
+        self._texts, self._lines = list(map(period_text, starts)), lines
+        most = min(_MOST_POINTS, _MOST_IN_ALL // lines)
+        runs = max(_MOST_RUNS // lines, _MOST_MARKED)
+        self._run = 1 if len(starts) <= most else -(-len(starts) // runs)
+        # No run has periods from both sides of the change.
+        change = 0 if since is None else self.index(since)
+        self._firsts = np.unique(np.r_[0, change % self._run : len(starts) : self._run])
+        self.x = self.places[self._firsts]
+
+    def index(self, start: Any) -> int:
+        """Find a period. As times, the two of an hour that comes twice would be equal."""
+        return self._texts.index(period_text(start))
+
+    def mean(self, values: Any, rows: Any) -> Any:
+        """Give each point's value: the mean of its periods, by their rows."""
+        known = np.isfinite(values) & (rows > 0)
+        if self._run == 1:
+            return np.where(known, values, np.nan)
+        weight = np.where(known, rows, 0)
+        sums = (
+            np.add.reduceat(x, self._firsts) for x in (np.where(known, values, 0) * weight, weight)
+        )
+        with np.errstate(invalid="ignore"):
+            return np.divide(*sums)
+
+    def series(
+        self, table: Table, column: str, rows: Any, name: str = "", place: int = 0
+    ) -> list[Mark]:
+        """Give a column's line, and its intervals or the range within each run."""
+        y, notes = self.mean(table[column], rows), [self._texts[at] for at in self._firsts]
+        ends = [table[x] for x in (f"{column}_low", f"{column}_high") if x in table]
+        if self._run > 1:
+            values = np.where(np.isfinite(table[column]) & (rows > 0), table[column], np.nan)
+            ends = [end.reduceat(values, self._firsts) for end in (np.fmin, np.fmax)]
+        known = np.r_[False, np.isfinite(y), False]
+        # Without a marker, a point between two gaps would not be drawn at all.
+        dotted = y.size <= _MOST_MARKED or bool((known[1:-1] > known[:-2] + known[2:]).any())
+        hover = "From " * (self._run > 1) + _HOVER + "<extra></extra>" * (not name)
+        line = Line(
+            self.x, y, name, place, dotted=dotted, legend=bool(name), hover=hover, notes=notes
+        )
+        if not ends or self._lines > _MOST_WITH_INTERVALS or y.size * self._lines > _MOST_POINTS:
+            return [line]
+        if y.size <= _MOST_MARKED and self._lines == 1:
+            return [replace(line, intervals=Intervals(*ends))]
+        spans = "Range of the periods" if self._run > 1 else "Interval"
+        return [line, Band(*_between_gaps(self.x, *ends), place, spans)]
+
+    def thin(self, table: Table, line: Mark | None = None) -> list[Mark]:
+        """Shade the periods in which few rows have a truth, and mark a line's points in them."""
+        rows = table["rows"]
+        thin = self.mean(thinly_labelled(table), rows) > 0.5
+        if not thin.any():
+            return []
+        assert self.axis.limits
+        edges = np.r_[self.axis.limits[0], self.x[:-1] + np.diff(self.x) / 2, self.axis.limits[1]]
+        spans = edges[np.flatnonzero(np.diff(np.r_[False, thin, False]))].reshape(-1, 2)
+        if not isinstance(line, Line) or thin.size > _MOST_MARKED:
+            return [Shade(spans.tolist(), _THIN)]
+        points = Points(self.x[thin], line.y[thin], _THIN, MUTED, "square", hover="skip")
+        return [Shade(spans.tolist(), _THIN, legend=False), points]
+
+    def caption(self, marks: list[Mark]) -> str:
+        """Say how to read these marks."""
+        banded = any(isinstance(x, Band) for x in marks)
+        said = " Bands span each period's interval." * banded
+        if self._run > 1:
+            said = f" Each point is the mean of up to {self._run:,} periods"
+            said += ", and the band spans their values." if banded else "."
+        if any(isinstance(x, Line) and np.isnan(x.y).any() for x in marks):
+            said += " A period without a value is a gap."
+        shaded = any(isinstance(x, Shade) for x in marks)
+        return said + " Shaded periods are thinly labelled, and may yet move." * shaded
+
+    def plot(self, title: str, caption: str, marks: list[Mark], metric: str) -> Plot:
+        """Give the figure of one metric."""
+        values = np.concatenate([x.y for x in marks if isinstance(x, Line)])
+        up = Axis(title_of(metric))
+        if np.isfinite(values).any():
+            up = axis_over(up.title, values, knee_for(values))
+        panels = [Panel(marks, self.axis, up)]
+        caption += self.caption(marks) + scale_note(panels)
+        # On a phone, each name takes a line of the legend.
+        return Plot(f"{up.title} {title}", caption, panels, 325 + 15 * self._lines, wide=True)
 
 
-def _line(table: Table, column: str, name: str, place: int = 0, ends: bool = True) -> Line:
-    last = slice(-_MOST_PERIODS, None)
-    values, notes = table[column][last], list(map(period_text, table["period"][last]))
-    both = [table[x][last] for x in (f"{column}_low", f"{column}_high") if ends and x in table]
-    intervals = Intervals(*both) if both else None
-    looks: dict[str, Any] = {"dotted": True, "legend": bool(name), "hover": _HOVER, "notes": notes}
-    return Line(np.arange(len(values)), values, name, place, intervals=intervals, **looks)
+def _between_gaps(x: Any, low: Any, high: Any) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
+    """Give the edges of a band that has no area across a gap."""
+    known = np.r_[False, np.isfinite(low) & np.isfinite(high), False]
+    upper, lower = [np.empty((2, 0))], [np.empty((2, 0))]
+    for start, stop in np.flatnonzero(np.diff(known)).reshape(-1, 2):
+        if stop - start > 1:
+            below, above = (np.array([x[start:stop], y[start:stop]]) for y in (low, high))
+            upper += [below[:, :1], above, below[:, -1:]]
+            lower.append(below)
+    (a, b), (c, d) = np.hstack(upper), np.hstack(lower)
+    return (a, b), (c, d)
 
 
 def _each(table: Table, key: str, names: list[str]) -> dict[str, Table]:
     """Part a table into those of the models or slices that these names pick."""
-    keys, columns = np.array(table[key], object), {k: np.asarray(x) for k, x in table.items()}
-    return {x: {k: column[keys == x] for k, column in columns.items()} for x in names}
+    keys = np.array(table[key], object)
+    numbers = {k: x for k, x in table.items() if isinstance(x, np.ndarray)}
+    return {x: {k: column[keys == x] for k, column in numbers.items()} for x in names}
 
 
-def _of_all(size: int) -> str:
-    return f" Shown: the last {_MOST_PERIODS:,} of {size:,}." * (size > _MOST_PERIODS)
+def _lines(timeline: _Timeline, parts: dict[str, Table], metric: str) -> list[Mark]:
+    return [
+        mark
+        for at, (name, own) in enumerate(parts.items())
+        for mark in timeline.series(own, metric, own["rows"] * own["labelled"], name, at)
+    ]
 
 
 def periods(result: Result, drawn: Drawn) -> Plot | None:
@@ -42,40 +170,42 @@ def periods(result: Result, drawn: Drawn) -> Plot | None:
         return None
     if not result.plan.measures:
         return traffic(result, drawn)
-    table, change = overall_periods(result), next(iter(lasting_changes(result)), None)
-    metric = change["metric"] if change else result.plan.measures[0].name
-    parts = {"": table}
-    if "model" in table:
-        parts = _each(table, "model", list(result.stores)[: len(COLOURS)])
-    ends, starts = len(parts) <= _MOST_WITH_INTERVALS, list(next(iter(parts.values()))["period"])
-    marks: list[Mark] = [
-        _line(own, metric, name, at, ends) for at, (name, own) in enumerate(parts.items())
-    ]
-    caption = "Each period's own rows give its value. A period without any is a gap."
+    table, change = overall_periods(result), next(iter(lasting_changes(result)), {})
+    metric = change.get("metric", result.plan.measures[0].name)
+    parts = _each(table, "model", shown_models(result)) if "model" in table else {"": table}
+    starts = table["period"][:: len(table["period"]) // result.data["periods"]]
+    timeline = _Timeline(result, starts, len(parts), change.get("since"))
+    marks, caption = _lines(timeline, parts, metric), "Each period's own rows give its value."
+    marks += timeline.thin(next(iter(parts.values())), marks[0] if len(parts) == 1 else None)
     if change:
-        shown = starts[-_MOST_PERIODS:]
-        at = shown.index(change["since"]) - 0.5 if change["since"] in shown else 0
+        x = timeline.places[[0, *[timeline.index(change["since"])] * 2, -1]]
         levels = np.repeat([change["before"], change["after"]], 2)
-        marks.append(Guide([0, at, at, len(shown) - 1], levels, "Before and after", "dash"))
-    title = title_of(metric)
-    panel = Panel(marks, _across(starts), Axis(title))
-    return Plot(f"{title} over time", caption + _of_all(len(starts)), [panel])
+        marks += [Guide(x, levels, "Before and after", "dash"), Upright(x[1], "Change")]
+        caption = change_sentence(change, title_of)
+    return timeline.plot("over time", caption, marks, metric)
 
 
 def slice_periods(result: Result, drawn: Drawn) -> Plot | None:
     """The first metric in each period, for the slices that changed most clearly."""
     if "slice_changes" not in result.tables:
         return None
-    changes, starts = result.table("slice_changes"), overall_periods(result)["period"]
-    metric, names = changes["metric"][0], changes["slice"][: len(COLOURS)]
-    parts = _each(result.table("periods"), "slice", names)
-    ends = len(parts) <= _MOST_WITH_INTERVALS
-    marks = [_line(own, metric, name, at, ends) for at, (name, own) in enumerate(parts.items())]
+    changes, overall = rows_of(result.table("slice_changes")), overall_periods(result)
+    metric, shown = changes[0]["metric"], changes[: len(COLOURS)]
+    timeline = _Timeline(result, overall["period"], len(shown))
+    parts = _each(result.table("periods"), "slice", [row["slice"] for row in shown])
+    marks = _lines(timeline, parts, metric) + timeline.thin(overall)
     caption = "A line for each slice."
-    if (size := len(changes["slice"])) > len(names):
-        caption = f"The {len(names)} of {size:,} slices that come nearest to a lasting change."
-    panel = Panel(marks, _across(starts), Axis(title := title_of(metric)))
-    return Plot(f"{title} over time, by slice", caption + _of_all(len(starts)), [panel])
+    if len(changes) > len(shown):
+        caption = (
+            f"The {len(shown)} of {len(changes):,} slices that come nearest to a lasting change."
+        )
+    if changed := [row for row in shown if row["verdict"] != "inconclusive"]:
+        x = timeline.places[[timeline.index(row["since"]) for row in changed]]
+        notes = [f"{row['slice']}\n{change_sentence(row, title_of)}" for row in changed]
+        look: dict[str, Any] = {"hover": "%{text}<extra></extra>", "notes": notes}
+        y = [row["after"] for row in changed]
+        marks.append(Points(x, y, "Level since a change", INK, "diamond", **look))
+    return timeline.plot("over time, by slice", caption, marks, metric)
 
 
 def traffic(result: Result, drawn: Drawn) -> Plot | None:
@@ -83,21 +213,30 @@ def traffic(result: Result, drawn: Drawn) -> Plot | None:
     if "periods" not in result.tables or "model" in (table := overall_periods(result)):
         return None
     axes = {
-        "rows": Axis("Rows", from_zero=True),
+        "rows": Axis("Rows", from_zero=True, large=bool(table["rows"].max() >= 1e5)),
         "labelled": Axis("Labelled", from_zero=True, percent=True),
         "selection_rate": Axis("Share flagged", from_zero=True),
         "psi": Axis("PSI", from_zero=True),
     }
     if not (result.data["unlabelled"] and result.metrics):
         del axes["labelled"]
-    across = _across(table["period"])
-    panels = [
-        Panel([_line(table, name, "", ends=False)], across, up)
-        for name, up in axes.items()
-        if name in table and not np.isnan(table[name]).all()
-    ]
-    caption = (
-        "From every row, with a truth or without. PSI, the population stability index, is how far "
-        "the model's output has moved since the first period: 0.25 is far."
-    )
-    return Plot("Traffic", caption + _of_all(len(table["period"])), panels, 60 + 170 * len(panels))
+    axes = {k: up for k, up in axes.items() if k in table and not np.isnan(table[k]).all()}
+    timeline, panels = _Timeline(result, table["period"], len(axes)), list[Panel]()
+    noisy = "psi" in axes and np.nanmedian(table["psi_by_chance"]) > _NOISY
+    for name, up in axes.items():
+        rows = table["rows"] > 0 if name == "rows" else table["rows"]
+        marks = timeline.series({name: table[name]}, name, rows)
+        marks += timeline.thin(table) if name == "labelled" else []
+        if name == "psi" and noisy:
+            chance = timeline.mean(table["psi_by_chance"], rows * (table["psi_by_chance"] > 0))
+            marks.append(Guide(timeline.x, chance, "By chance", legend=False))
+        last = len(panels) == len(axes) - 1
+        panels.append(Panel(marks, timeline.axis if last else replace(timeline.axis, title=""), up))
+    caption = "From every row, with a truth or without."
+    if "psi" in axes:
+        caption += (
+            " PSI, the population stability index, is how far the model's output has moved since "
+            "the first period: 0.25 is far."
+        ) + " In periods this small, chance alone gives the dotted line." * bool(noisy)
+    caption += timeline.caption([mark for panel in panels for mark in panel.marks])
+    return Plot("Traffic", caption, panels, 80 + 150 * len(panels), wide=True)

@@ -5,7 +5,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from fourfold.render.blocks import Block, Grid, cell
+from fourfold.render import periods, skill
+from fourfold.render.blocks import Block, Grid, Paragraph, cell
 from fourfold.render.comparison import is_ranked
 from fourfold.render.figures import all_charts, drawn_from
 from fourfold.render.figures.chart import Chart
@@ -16,6 +17,7 @@ from fourfold.render.models import best_first, shown_models
 from fourfold.render.page import cards, words
 from fourfold.render.page.document import Page, filled, with_plotly
 from fourfold.render.page.live import live_data
+from fourfold.render.page.methods import methods
 from fourfold.render.page.origin import python_call, without_folders
 from fourfold.render.phrases import binary_names
 from fourfold.result import Drawn, Result
@@ -23,6 +25,7 @@ from fourfold.summaries.counts import Counts
 
 _KINDS = {"compare": "Model comparison", "threshold": "Threshold choice"}
 _LEADING = ("checks", "ranking", "differences", "pairs", "segments", "slices")
+_IN_TIME = ("periods", "slice_periods", "traffic")
 _FOLLOWING = ("pr", "roc", "thresholds", "cost", "scores", "lift")
 _MOST_BLOCKS = 30
 
@@ -40,7 +43,14 @@ def report_page(result: Result, paths: Sequence[Path], command: str | None = Non
         charts.pop("confusion", None)
     if len(charts) > 1 or live:
         charts.pop("metrics", None)
+    if not result.plan.measures:
+        # Without metrics, "periods" is this figure too.
+        del charts["periods"]
     first = ("thresholds", "classes") * ("tuning" in result.tables) + _LEADING
+    # The figure that answers the question asked comes first.
+    asked = result.job != "evaluate" or "checks" in result.tables
+    at = first.index("segments") * asked
+    first = first[:at] + _IN_TIME + first[at:]
     leading = [name for name in first if name in charts] or list(charts)[: 0 if live else 2]
     if "differences" in leading and "pairs" in leading:
         leading.remove("pairs")
@@ -50,7 +60,7 @@ def report_page(result: Result, paths: Sequence[Path], command: str | None = Non
     return with_charts(
         "report.html",
         charts,
-        kind="Check" if "checks" in result.tables else _KINDS.get(result.job, "Model report"),
+        kind=_kind(result),
         finding=words.finding(result),
         measured=what_was_measured(result),
         warnings=[note.message for note in dict.fromkeys(said_first(result) + result.warnings)],
@@ -62,9 +72,17 @@ def report_page(result: Result, paths: Sequence[Path], command: str | None = Non
         following=following,
         others=[name for name in charts if name not in leading + following],
         details=_details(result),
-        methods=list(words.methods(result)),
+        methods=list(methods(result)),
         command=command or python_call(result, _counts_given(result, drawn)),
         from_files=bool(paths),
+    )
+
+
+def _kind(result: Result) -> str:
+    if "checks" in result.tables:
+        return "Check"
+    return _KINDS.get(
+        result.job, "Model over time" if "periods" in result.tables else "Model report"
     )
 
 
@@ -90,7 +108,9 @@ def with_charts(template: str, charts: dict[str, Chart], **values: Any) -> Page:
     """Fill a template that draws charts."""
     specs = {name: {"data": one.data, "layout": one.layout} for name, one in charts.items()}
     drawing = {"charts": specs, "theme": THEME, "dark": IN_THE_DARK}
-    return with_plotly(filled(template, charts=charts, drawing=drawing, **values))
+    return with_plotly(
+        filled(template, charts=charts, drawing=drawing, around_dates=words.around_dates, **values)
+    )
 
 
 def _matrix(result: Result) -> dict[str, Any]:
@@ -108,11 +128,17 @@ def _counts_given(result: Result, drawn: Drawn) -> dict[str, int]:
 
 def _details(result: Result) -> list[Block]:
     """Give the written report's blocks that the page does not show in a form of its own."""
+    headed = list(periods.findings(result)) if "periods" in result.tables else []
+    if periods.lasting_changes(result):
+        # The heading has the slices' changes only if all rows together have none.
+        headed = [x for x in headed if x.lead != "Slices"]
+    if "skill" in result.tables and "checks" not in result.tables:
+        headed.append(Paragraph(skill.finding(result)))
 
     def repeats(block: Block) -> bool:
         if isinstance(block, Grid):
             return block.table in ("metrics", "confusion")
-        return block.lead == "Warning"
+        return block.lead == "Warning" or block in headed
 
     return list(
         islice((x for x in islice(blocks(result), 1, None) if not repeats(x)), _MOST_BLOCKS)

@@ -1,5 +1,6 @@
-"""What a page says: its finding, what each metric means, and its methods."""
+"""What a page says: its finding, and what each metric means."""
 
+import re
 from collections.abc import Callable, Iterable
 from math import isfinite
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from fourfold.catalog import Metric, find
-from fourfold.errors import counted, figure
+from fourfold.errors import figure
+from fourfold.render import skill
 from fourfold.render.blocks import cell, printable
 from fourfold.render.comparison import (
     against_reference,
@@ -19,6 +21,7 @@ from fourfold.render.comparison import (
 from fourfold.render.heading import rounded, said_first
 from fourfold.render.labels import distinct, shortened
 from fourfold.render.operating import clinical_title
+from fourfold.render.page import over_time
 from fourfold.render.phrases import (
     biased_by_chance,
     meaning_of,
@@ -31,34 +34,46 @@ from fourfold.render.tuning import cap_of
 from fourfold.result import Result, Table, rows_of
 
 _LONGEST_NAME = 60
-_METHODS = {
-    "threshold band": "score bounds on the whole curve, which allow for the threshold",
-    "wilson": "Wilson's score interval",
-    "delong": "DeLong's variance",
-    "newcombe": "Newcombe's interval for an area",
-    "linearisation": "linearisation (the delta method)",
-    "jackknife": "the jackknife, with its estimate of bias",
-    "folded normal": "a bound on what chance adds to the bins' gaps",
-    "bootstrap": "the bootstrap",
-    "mcnemar": "McNemar's test",
-}
 
 
 def finding(result: Result) -> str:
-    """Say in one sentence what the report found."""
+    """Say what the report found."""
+    return _statements(result)[0]
+
+
+def sequel(result: Result) -> list[str]:
+    """Say what the finding leaves out."""
+    return _statements(result)[1:]
+
+
+def around_dates(text: str) -> list[str]:
+    """Cut a text so that every second piece is a date, which must stay on one line."""
+    return re.split(r"(\d{4}-\d\d-\d\d)", text)
+
+
+def _statements(result: Result) -> list[str]:
+    """Answer the question that was asked, and then say what else matters."""
+    of_time = over_time.statements(result)
     if "checks" in result.tables:
-        return _check(result.table("checks"))
+        return [_check(result.table("checks")), *_tally(result), *of_time]
     if result.job == "compare":
-        return _comparison(result)
+        return [_comparison(result), *_tally(result), *of_time]
     if result.job == "threshold":
-        return _choice(result)
-    return _all_alike(result) or _performance(result)
+        return [_choice(result), *of_time]
+    if not result.metrics:
+        return of_time
+    urgent = [_all_alike(result), "skill" in result.tables and skill.finding(result, noun_of)]
+    said = [text for text in urgent if text]
+    # Figures for all rows together would describe neither side of a change.
+    if over_time.has_changed(result):
+        return of_time + said
+    return said + of_time if said else [*of_time, _performance(result)]
 
 
-def sequel(result: Result) -> str:
-    """Say what a finding leaves out: the verdicts of several models against the reference."""
+def _tally(result: Result) -> list[str]:
+    """Give the verdicts of several models against the reference."""
     rows = against_reference(result) if result.job == "compare" else []
-    return tally(rows, noun_of(lead_of(result)), _namer(result)) if len(rows) > 1 else ""
+    return [tally(rows, noun_of(lead_of(result)), _namer(result))] if len(rows) > 1 else []
 
 
 def _check(table: Table) -> str:
@@ -224,6 +239,8 @@ def note(result: Result, cards: list[dict[str, Any]]) -> Iterable[str]:
     if result.job == "compare":
         if settings["reference"] is not None and not is_unpaired(result):
             yield f"The reference is {_namer(result)(settings['reference'])}."
+    elif "skill" in result.tables:
+        yield f"The baseline is {skill.baseline_name(result)}."
     elif result.task != "values":
         trivial = "mean" if result.task == "regression" else "commonest class"
         priced = any(card["name"] == "expected_cost" for card in cards)
@@ -234,6 +251,8 @@ def note(result: Result, cards: list[dict[str, Any]]) -> Iterable[str]:
             + "; for errors of calibration, it is a calibrated model on as many rows" * calibrated
             + "."
         )
+    if "periods" in result.tables:
+        yield "These figures are of all periods together."
     if "confidence" in settings:
         level = f"{settings['confidence'] * 100:g}%"
         if any(verdict["tested"] for card in cards for verdict in card["verdicts"]):
@@ -247,52 +266,3 @@ def note(result: Result, cards: list[dict[str, Any]]) -> Iterable[str]:
         yield "Rules are tested on the estimates themselves."
     if "folds" in settings:
         yield "The figures are cross-fitted."
-
-
-def methods(result: Result) -> Iterable[str]:
-    """Say how the numbers were found."""
-    settings, used = result.settings, dict[str, list[str]]()
-    table = result.table("metrics" if result.metrics else "models")
-    for name, method in dict.fromkeys(zip(table["metric"], table["method"], strict=True)):
-        if method:
-            used.setdefault(method.partition(",")[0], []).append(noun_of(name))
-    if used:
-        ways = "; ".join(
-            f"{_METHODS.get(x, x)} for {', '.join(names)}" for x, names in used.items()
-        )
-        yield f"Intervals are at {settings['confidence'] * 100:g}% confidence, by {ways}."
-        if "clusters" in result.data:
-            yield "They allow for the rows of a cluster being alike."
-    else:
-        yield "No intervals were computed."
-    if result.task == "regression":
-        yield "The baseline always predicts the mean of the truth."
-    elif result.task != "values":
-        yield "The baseline always predicts the commonest class, with the base rate as its score."
-    if "costs" in result.tables:
-        yield "For costs, it is the cheapest policy that treats every row alike."
-    if any(map(biased_by_chance, result.metrics)):
-        yield "For errors of calibration, it is what chance gives a calibrated model on these rows."
-    if settings["threshold"] is not None or "thresholds" in settings:
-        yield "A row is flagged if its score is at or above the threshold."
-    if result.job == "threshold":
-        yield (
-            f"The metrics are cross-fitted over {counted(settings['folds'], 'fold')}: each row is "
-            "judged by a threshold chosen without it. Curves and the slider use all rows at once."
-        )
-    if result.job == "compare":
-        table = result.table("comparisons" if result.metrics else "pairs")
-        tests = dict.fromkeys(filter(None, table["method"]))
-        by = f", by {', '.join(_METHODS.get(x, x) for x in tests)}" * bool(tests)
-        yield f"Differences are paired{by}. Holm's method corrects for the number of models."
-        if len(settings["models"]) > 2:
-            yield "The ranges of ranks follow from all pairs, corrected for the number of pairs."
-    if result.slices and set(result.table("slices")["flagged"]) != {None}:
-        yield "Slices are tested against the rest, allowing for the number of slices."
-    if "resolution" in settings:
-        yield f"Figures use scores rounded to a resolution of {settings['resolution']:g}."
-    if result.plan.task.scores:
-        yield (
-            "Curves run through exact counts at up to a few hundred thresholds. Their bands "
-            "span the intervals of each point, not of the curve as a whole."
-        )
