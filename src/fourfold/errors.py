@@ -104,24 +104,28 @@ def shell_word(text: str) -> str:
     return f"$'{''.join(spelled)}'"
 
 
-def quoted(value: object) -> str:
+def quoted(value: object, longest: int = _LONGEST_VALUE) -> str:
     """Show a user's value on one short line, with text in quotes and control codes escaped."""
     if not isinstance(value, str):
         return str(value)
-    short = value if len(value) <= _LONGEST_VALUE else value[:_LONGEST_VALUE] + "..."
+    short = value if len(value) <= longest else value[:longest] + "..."
     text = json.dumps(short, ensure_ascii=False)
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
 
 
-def listed(values: Sequence[object], most: int = 8) -> str:
+def listed(values: Sequence[object], most: int = 8, longest: int = _LONGEST_VALUE) -> str:
     """Show the first few of a user's values.
 
     >>> listed(["a", "b", "c"], most=2)
     '"a", "b" and 1 more'
     """
-    shown = ", ".join(map(quoted, values[:most]))
+    texts = {value for value in values[:most] if isinstance(value, str)}
+    # Values that begin alike are shown as far as it takes to tell them apart.
+    while len({text[:longest] for text in texts}) < len(texts):
+        longest += _LONGEST_VALUE
+    shown = ", ".join(quoted(value, longest) for value in values[:most])
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 

@@ -166,3 +166,19 @@ def test_a_column_has_one_notation(visit, rows, unit):
         assert len(lines) >= 6
         for column in map(" ".join, zip(*lines, strict=True)):
             assert not (re.search(r"\de[-+]", column) and re.search(r"\d,\d|0\.00+[1-9]", column))
+
+
+def test_the_list_of_metrics_has_one_notation_and_cards_keep_their_digits(visit, rows):
+    truth = rows["amount"] * 1e7
+    tab = visit(ff.compare(truth, {name: truth + rows[name] * 1e8 for name in "zp"}))
+    listed = tab.page.eval_on_selector_all(".list .value", "all => all.map(x => x.textContent)")
+    assert "e+" in listed[0] and "," not in "".join(listed)
+    assert "," in tab.page.inner_text(".card .value")
+
+
+def test_warnings_and_rules_tell_names_that_begin_alike_apart():
+    names = np.repeat(["x" * 70 + end for end in ("north", "south", "west")], 60)
+    (warning,) = ff.evaluate(value=np.arange(180) >= 110, by=names).warnings
+    assert "north" in warning.message and "south" in warning.message
+    split = ff.best_split({"region": names}, np.arange(180) // 60 * 1.0)
+    assert "north" in split.left.rule and "west" in split.right.rule

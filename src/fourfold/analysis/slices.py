@@ -21,6 +21,7 @@ from fourfold.summaries.base import Smooth
 from fourfold.summaries.clusters import TOTALS
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.sets import SummarySet
+from fourfold.tables.biases import bias_table, has_bias
 from fourfold.tables.classes import as_counts, with_intervals
 from fourfold.tables.operating import thresholds
 from fourfold.uncertainty.estimates import Estimates, estimate, has_interval
@@ -65,6 +66,8 @@ def add_slices(result: Result, summaries: SummarySet, overall: Estimates) -> Non
         shown_too = _counts(plan, sliced) | {"reason": _reasons(found[lead.name])}
         result.tables["unranked"] = _unranked(shown | shown_too, unranked)
     result.long_tables["bounds"] = partial(_bounds, shown, found, order)
+    if has_bias(plan, sliced):
+        result.tables["bias"] = bias_table(plan, sliced, shown)
     result.tables["spread"] = _spread(found)
     if plan.task.kind == "binary" and plan.counts in sliced:
         result.tables["gaps"] = gaps_table(plan, sliced, labels, by_name)

@@ -9,8 +9,7 @@ from math import isnan
 from typing import Any
 
 from fourfold.errors import figure
-from fourfold.render.labels import distinct
-from fourfold.render.labels import text_width as text_width
+from fourfold.render.labels import distinct, text_width
 from fourfold.render.notation import abridged, in_one_notation
 
 WIDTH = 80

@@ -10,10 +10,10 @@ from fourfold.render.blocks import (
     Grid,
     Paragraph,
     printable,
-    text_width,
     whole_grid,
     with_intervals,
 )
+from fourfold.render.labels import text_width
 from fourfold.render.phrases import interval_title
 from fourfold.result import Result
 

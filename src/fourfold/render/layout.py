@@ -7,9 +7,10 @@ import numpy as np
 
 from fourfold.errors import option
 from fourfold.render import findings, periods, skill, tuning
-from fourfold.render.blocks import WIDTH, Block, Grid, Paragraph, cell, printable, text_width
+from fourfold.render.blocks import WIDTH, Block, Grid, Paragraph, cell, printable
 from fourfold.render.comparison import comparison
 from fourfold.render.heading import said_first, what_was_measured
+from fourfold.render.labels import text_width
 from fourfold.render.operating import operating_points
 from fourfold.render.phrases import (
     MOST_ROWS,
@@ -50,6 +51,7 @@ def blocks(result: Result) -> Iterator[Block]:
             yield from skill.overall(result)
         if has("classes") and result.task != "binary":
             yield _classes(result.table("classes"))
+            yield from findings.most_confused(result.table("classes"))
         pair = result.task == "multiclass" and len(result.settings["labels"]) == 2
         if pair and result.plan.settings.task is None:
             yield Paragraph(

@@ -9,7 +9,7 @@ from fourfold.errors import counted, listed, quoted
 from fourfold.models.wording import name_text, six_digits
 from fourfold.strict import strict
 
-_MOST_SHOWN = 12
+_MOST_SHOWN, _LONGEST_NAME = 12, 200
 
 
 @dataclass(slots=True)
@@ -55,9 +55,9 @@ class Condition:
         elif not self.categories:
             return f"{name} is missing"
         elif len(self.categories) == 1:
-            text = f"{name} is {quoted(self.categories[0])}"
+            text = f"{name} is {quoted(self.categories[0], _LONGEST_NAME)}"
         else:
-            text = f"{name} in {{{listed(self.categories, _MOST_SHOWN)}}}"
+            text = f"{name} in {{{listed(self.categories, _MOST_SHOWN, _LONGEST_NAME)}}}"
         return f"({text} or missing)" if self.missing else text
 
 

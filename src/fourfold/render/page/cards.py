@@ -9,14 +9,15 @@ import numpy as np
 from fourfold.errors import counted
 from fourfold.render.blocks import cell
 from fourfold.render.models import best_first
+from fourfold.render.notation import in_one_notation
 from fourfold.render.operating import clinical_title
 from fourfold.render.page.words import explained
 from fourfold.render.phrases import biased_by_chance, span_text, value_text
 from fourfold.result import Result, rows_of
 
 Entry = dict[str, Any]
-Figures = dict[str, dict[str, str]]
-"""By metric, the texts of its "value", "interval", "baseline" and "reason"."""
+Figures = dict[str, dict[str, Any]]
+"""By metric, the texts of its "value", "interval", "baseline" and "reason", and those "listed"."""
 
 _MOST_CARDS, _MOST_RULED = 6, 12
 _HEADLINE = (
@@ -47,7 +48,7 @@ def figures(result: Result, model: str | None = None) -> Figures:
         if model != (reference := result.settings["reference"]):
             word = reference if result.settings.get("unpaired") else "reference"
             beside |= {k: f"{word} {value_text(x.value)}" for k, x in result.metrics.items()}
-    return {
+    found: Figures = {
         row["metric"]: {
             "value": value_text(row["value"]),
             "interval": span_text(row["low"], row["high"], absent=""),
@@ -56,6 +57,12 @@ def figures(result: Result, model: str | None = None) -> Figures:
         }
         for row in rows
     }
+    # The list is a table, whose columns each take one notation. A card stands alone.
+    for part in ("value", "interval", "baseline"):
+        column = in_one_notation([texts[part] for texts in found.values()])
+        for texts, text in zip(found.values(), column, strict=True):
+            texts.setdefault("listed", {})[part] = text
+    return found
 
 
 def entries(result: Result, shown: Figures) -> list[Entry]:

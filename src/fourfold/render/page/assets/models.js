@@ -7,9 +7,10 @@ const Models = (() => {
 
   // Puts the chosen model's reported figures back in an element. Tells whether it has any.
   function restore(element) {
-    const texts = figures[chosen][element.dataset.metric];
-    for (const [part, text] of Object.entries(texts ?? {})) setText(element, `.${part}`, text);
-    return Boolean(texts);
+    const { listed, ...texts } = figures[chosen][element.dataset.metric] ?? {};
+    if (element.matches("details")) Object.assign(texts, listed);
+    for (const [part, text] of Object.entries(texts)) setText(element, `.${part}`, text);
+    return Boolean(listed);
   }
 
   function choose(model) {
