@@ -24,12 +24,8 @@ from fourfold.result import Drawn, Result
 from fourfold.summaries.counts import Counts
 
 _KINDS = {"compare": "Model comparison", "threshold": "Threshold choice"}
-<<<<<<< ours
-_LEADING = ("checks", "ranking", "differences", "pairs", "segments", "slices")
-_IN_TIME = ("periods", "slice_periods", "traffic")
-=======
 _LEADING = ("checks", "ranking", "differences", "pairs", "segments", "slices", "bias")
->>>>>>> theirs
+_IN_TIME = ("periods", "slice_periods", "traffic")
 _FOLLOWING = ("pr", "roc", "thresholds", "cost", "scores", "lift")
 _MOST_BLOCKS = 30
 
