@@ -81,6 +81,11 @@ def option(name: str, value: object = None) -> str:
     return name if value is None else f"{name}={quoted(value)}"
 
 
+def spelled(name: str, value: object) -> str:
+    """Spell a keyword with a user's value, so that it is safe to paste."""
+    return option(name, shell_word(str(value)) if _as_flags.get() else value)
+
+
 def label_option(label: object) -> str:
     """Spell the choice of a positive class so that it is safe to paste.
 
@@ -88,7 +93,7 @@ def label_option(label: object) -> str:
     ...     label_option(">50K")
     "--pos-label '>50K'"
     """
-    return option("pos_label", shell_word(str(label)) if _as_flags.get() else label)
+    return spelled("pos_label", label)
 
 
 def shell_word(text: str) -> str:

@@ -55,7 +55,8 @@ def test_a_long_table_with_the_truth_in_another_file(run):
     assert "on more than one row" in run(f"report {joined}")
     assert "Use compare" in run(f"report {joined} --model llm")
     assert values(run("compare long.csv --model llm --id item --value pred"))["b"] == 0.75
-    assert run("report long.csv --id item --value pred")["data"]["clusters"] == 8
+    assert "Use compare" in run("report long.csv --id item --value pred")
+    assert run("report long.csv --id item --value pred --by llm")["data"]["clusters"] == 8
 
 
 @pytest.mark.parametrize("truth", ["", "--truth-file gold.csv", "--value pred"])

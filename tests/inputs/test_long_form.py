@@ -124,9 +124,9 @@ def test_an_id_may_have_several_columns():
     [
         (ff.compare, {"model": "model"}, "with id"),
         (ff.compare, LONG | {"cluster": "amount"}, 'Item "q.*two clusters'),
-        (ff.evaluate, {"id": "item", "cluster": "amount"}, 'Item "q.*two clusters'),
+        (ff.evaluate, {"id": "item", "cluster": "amount", "by": "model"}, 'Item "q.*two clusters'),
         (ff.evaluate, LONG, "Use compare"),
-        (ff.evaluate, {"threshold": {"a": 0.3}}, "is for compare"),
+        (ff.evaluate, {"threshold": {"a": 0.3}, "by": "model"}, "is for compare"),
         (ff.compare, LONG | {"threshold": {"c": 0.3}}, 'names "c"'),
     ],
 )

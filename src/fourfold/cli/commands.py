@@ -8,7 +8,6 @@ from fourfold import __version__
 from fourfold.cli import BAD_INPUT
 from fourfold.cli.flags import app
 from fourfold.cli.output import emit
-from fourfold.errors import InputError
 
 # Importing a module registers its commands, in the order that the help lists them.
 for _name in ("evaluating", "comparing", "fitting", "explaining"):
@@ -43,4 +42,6 @@ def run(arguments: list[str]) -> int:
     except click.exceptions.Exit as stop:
         return stop.exit_code
     except click.ClickException as error:
-        raise InputError(f"{error.format_message()} See --help.") from None
+        from fourfold.cli.slips import explained
+
+        raise explained(error) from None

@@ -20,7 +20,7 @@ from fourfold.cli.flags import (
 )
 from fourfold.cli.output import emit, emit_json, emit_table, warn
 from fourfold.cli.page import HTML, Figures, Page
-from fourfold.errors import InputError, Note, counted, option
+from fourfold.errors import InputError, Note, counted, option, quoted
 
 if TYPE_CHECKING:
     from fourfold.result import Findings, Table
@@ -54,16 +54,24 @@ def _training_data(
     files: list[str], flags: dict[str, Any], gaps_allowed: bool
 ) -> tuple[dict[str, Any], dict[str, int]]:
     """Give the keywords that every fit takes, and the count of rows."""
+    import polars as pl
+
+    from fourfold.cli.slips import refuse_stray_words
     from fourfold.files.source import open_source
-    from fourfold.inputs.columns import numbers, refuse_infinite, weights
+    from fourfold.inputs.columns import column, numbers, refuse_infinite, weights
     from fourfold.inputs.given import complete_rows
     from fourfold.sources.arguments import expand
     from fourfold.sources.frames import FileFrame, named_column
-    from fourfold.sources.usual_names import truth_column
+    from fourfold.sources.usual_names import is_id_name, truth_column
 
+    refuse_stray_words(files)
     frame = FileFrame(source := open_source(files, sheet=flags["sheet"]))
     roles = list(
-        expand(flags["y_true"] or [truth_column(frame.names, frame.name)], "y_true", frame)
+        expand(
+            flags["y_true"] or [truth_column(frame.names, frame.name, or_value=False)],
+            "y_true",
+            frame,
+        )
     )
     if len(roles) > 1:
         raise InputError(f"{option('y_true')} takes one column here.")
@@ -75,14 +83,28 @@ def _training_data(
     columns = [
         named_column(table[x], x, source.locate) for x in roles + ([] if gaps_allowed else names)
     ]
-    rows = len(table)
+    rows, chosen = len(table), flags["categorical"] or ()
+    expand([x for x in chosen if x not in names], "categorical", frame)
+    # Text is checked by the fit, which can name a line only through a `Column`.
+    text = {
+        name: column(table[name], f"column {quoted(name)}", source.locate)
+        for name in names
+        if table[name].dtype == pl.String
+    }
+    for name in () if flags["feature"] else text:
+        if is_id_name(name) and name not in chosen and table[name].n_unique() == rows > 1:
+            raise InputError(
+                f"column {quoted(name)} is an id, with a value for each row, so it would fit any "
+                f"truth exactly. Name the columns to predict from with {option('feature')}."
+            )
     if (kept := complete_rows(columns, flags["missing"])) is not None:
         table, columns = table[kept], [one.take(kept) for one in columns]
+        text = {name: one.take(kept) for name, one in text.items()}
     for one in columns:
         if one is columns[0] or one.values.dtype.kind == "f":
             refuse_infinite(one)
     keywords = {
-        "X": table.select(table[name] for name in names),
+        "X": {name: text.get(name, table[name]) for name in names},
         "y": table[roles[0]] if columns[0].categories is None else numbers(columns[0]),
         "sample_weight": weights(columns[1]) if len(roles) > 1 else None,
         "categorical": flags["categorical"],
@@ -210,9 +232,9 @@ def distance(first: str, second: str, **flags: Any) -> None:
     from fourfold.models.distance.pairwise import all_pairs
     from fourfold.models.distance.points import euclidean
 
-    p, q = (_points(text, flags) for text in (first, second))
-    if flags["k"] is not None or flags["all_pairs"]:
-        p, q = ([x] if isinstance(x, list) else x for x in (p, q))
+    every_pair = flags["k"] is not None or flags["all_pairs"]
+    p, q = (_points(text, flags, every_pair) for text in (first, second))
+    if every_pair:
         if flags["all_pairs"]:
             lengths = all_pairs(p, q)
             others = np.tile(np.arange(lengths.shape[1]), len(lengths))
@@ -228,11 +250,14 @@ def distance(first: str, second: str, **flags: Any) -> None:
     _show(result, f"{single['distance']:.15g}" if single else "", flags["format"])
 
 
-def _points(text: str, flags: dict[str, Any]) -> Any:
+def _points(text: str, flags: dict[str, Any], as_table: bool) -> Any:
+    from fourfold.models.distance.space import Named
+
     typed = re.match(r"[(\[]?\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*(,|[])]?$)", text)
     # A long point is too long for a file name, at which `Path.exists` raises.
     if typed and not os.path.exists(text):  # noqa: PTH110
-        return typed_numbers(text, "A point")
+        point = typed_numbers(text, "A point")
+        return Named([point] if as_table else point, f"the point {quoted(text)}")
     from fourfold.files.source import open_source
     from fourfold.inputs.columns import refuse_infinite, refuse_missing
     from fourfold.inputs.given import is_text, mostly_numbers
@@ -248,4 +273,4 @@ def _points(text: str, flags: dict[str, Any]) -> Any:
         refuse_missing(one)
         if one.values.dtype.kind == "f" or (is_text(one) and mostly_numbers(one)):
             refuse_infinite(one)
-    return table
+    return Named(table, frame.name)

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import product
 from typing import Any
 
+from fourfold.cli.slips import refuse_stray_words
 from fourfold.errors import InputError, listed, option, quoted
 from fourfold.files.joining import irregular_ids, settle_first_lines
 from fourfold.files.source import open_source
@@ -26,6 +27,7 @@ from fourfold.sources.usual_names import is_id_name, is_model_name, prediction_n
 
 def with_data(files: list[str], keywords: dict[str, Any], separate: bool = False) -> dict[str, Any]:
     """Open the files as ``data``. With `separate`, each file holds a model of its own."""
+    refuse_stray_words(files)
     keywords = dict(keywords)
     sheet, truth_file, key = (keywords.pop(name) for name in ("sheet", "truth_file", "id"))
     values = keywords.get("value")

@@ -33,6 +33,11 @@ def compression_of(path: Path, name: str) -> str | None:
         names = [member.filename for member in members]
         if any(member.startswith("xl/") for member in names):
             return None
+        if {"header.json", "checksum"} <= set(names):
+            raise InputError(
+                f"{name} is a saved state, not a table. Open it with `fourfold merge`, or in "
+                "Python with Accumulator.load."
+            )
         if len(members) != 1:
             raise InputError(
                 f"{name} is a zip archive that holds {listed(names) or 'nothing'}, where one table "

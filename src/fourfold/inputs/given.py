@@ -1,5 +1,6 @@
 """The columns of one call, and what kind of thing they predict."""
 
+import re
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from fourfold.inputs.settings import FOR_CLASSES, Settings
 from fourfold.inputs.tags import Tags
 
 _HEAD = 256
+FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d+([eE][-+]?\d+)?\s*")
 SINGLE = ("sample_weight", "frequency", "cluster", "cost_fp", "cost_fn")
 """The arguments that are one column each and qualify the rows."""
 
@@ -161,6 +163,8 @@ def family_and_fractions(given: Columns, settings: Settings) -> tuple[str, Colum
         return "regression", None
     family = "multilabel" if task == "multilabel" or (matrix and not task) else "classes"
     fractional = next(filter(_fractional, given.predictions), None)
+    if not (fractional or is_text(truth)):
+        fractional = next(filter(spells_fractions, given.predictions), None)
     if fractional and not (told or matrix or fractional.values.ndim == 2 or two_valued(truth)):
         if is_text(truth) and not mostly_numbers(truth):
             raise ScoresAsPredictions.in_(fractional.name)
@@ -198,6 +202,12 @@ def mostly_numbers(source: Column) -> bool:
     """Tell whether a column of text looks like numbers with a few slips."""
     some = (source.categories or source.values[:_HEAD].tolist())[:_HEAD]
     return 2 * sum(map(reads_as_number, some)) > len(some)
+
+
+def spells_fractions(source: Column) -> bool:
+    """Tell whether a column is text that would be fractions, but for a few slips."""
+    some = [item for item in (source.categories or ())[:_HEAD] if isinstance(item, str)]
+    return any(map(FRACTION.fullmatch, some)) and mostly_numbers(source)
 
 
 def _within_unit(source: Column) -> bool:

@@ -330,11 +330,18 @@ def _decide_scores(task: Task, profile: DataProfile, settings: Settings) -> Task
     predictions = given or threshold is not None or task.kind == "multiclass"
     if not probabilities and settings.metrics is None:
         why = "rows that do not add up to 1" if scores.in_unit_range else "values outside [0, 1]"
-        message = f"{scores.name} has {why}, so it is used for ranking and not as probabilities."
+        name = next(
+            own.name
+            for own in profile.models
+            if not (own.sum_to_one if scores.in_unit_range else own.in_unit_range)
+        )
+        message = f"{name} has {why}, so it is used for ranking and not as probabilities."
         if not predictions:
             message += f" For counts pass {option('threshold')}, or {option('logits', True)}."
         elif not scores.in_unit_range:
             message += f" For logits, pass {option('logits', True)}."
+        if not scores.in_unit_range:
+            message += " Divide percentages by 100."
         notes += (Note("not_probabilities", message),)
     ranks = scores.width > 1 or task.kind != "multiclass"
     decided = (predictions, ranks, probabilities, threshold, notes, confidence)

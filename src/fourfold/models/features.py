@@ -13,7 +13,6 @@ from fourfold.inputs.columns import (
     check_aligned,
     column,
     missing_rows,
-    numbers,
     reads_as_number,
 )
 from fourfold.inputs.containers import (
@@ -24,13 +23,14 @@ from fourfold.inputs.containers import (
     split_frame,
     unpack,
 )
+from fourfold.inputs.given import FRACTION
 from fourfold.inputs.quantities import Quantity, of_array, quantity, written_dates
 from fourfold.kernels.threads import blocks, in_parallel
 from fourfold.models.schema import Schema, arrange, positions, refuse_repeats
 
 NO_REST = np.empty((0, 0))
 _BLOCK_ROWS = 1 << 13
-_FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d+([eE][-+]?\d+)?\s*")
+_WHOLE = re.compile(r"\s*[-+]?(0|[1-9]\d*)\s*")
 _PLURALS = {"number": "numbers", "date": "dates", "duration": "durations", "category": "text"}
 
 
@@ -221,7 +221,7 @@ def _assemble(columns: Any, table: Features, forced: set[int], like: Schema | No
                 _refuse_mixture(source, declared)
             found = _coded(source, index, schema, like)
             if not (index in forced or declared):
-                _refuse_numerals(source, schema.categories[index])
+                _refuse_numerals(source, schema.categories[index], found.values)
         wanted = found.kind if like is None else like.kinds.get(index, "number")
         if found.kind != wanted and not np.isnan(found.values).all():
             raise InputError(
@@ -259,13 +259,22 @@ def _refuse_mixture(source: Column, declared: bool) -> None:
         source.refuse(text & present, "text value", remedy)
 
 
-def _refuse_numerals(source: Column, categories: list[Any]) -> None:
+def _refuse_numerals(source: Column, categories: list[Any], codes: Array) -> None:
     """Measurements that arrived as text would otherwise pass for categories."""
     some = categories[:: 1 + len(categories) // 200]
-    numerals = [item for item in some if isinstance(item, str) and _FRACTION.fullmatch(item)]
-    if 2 * len(numerals) > len(some):
-        if not all(map(reads_as_number, categories)):
-            numbers(source)  # It names the first cell that is not a number.
+    texts = [item for item in some if isinstance(item, str)]
+    numerals = list(filter(FRACTION.fullmatch, texts))
+    decimal = 2 * len(numerals) > len(some)
+    # Whole numbers alone may be codes, and a few beside a word may be a scale: 2, 3, 4, "more".
+    whole = 5 * (len(numerals) + len(list(filter(_WHOLE.fullmatch, texts)))) > 4 * len(some)
+    if (decimal or whole) and not all(map(reads_as_number, categories)):
+        is_word = np.array([not reads_as_number(item) for item in categories])
+        words = np.isin(codes, np.flatnonzero(is_word))
+        remedy = (
+            f"The rest are numbers: correct them, or list the column in {option('categorical')}."
+        )
+        source.refuse(words, "text value", remedy)
+    if decimal:
         raise InputError(
             f"{source.name} holds numbers as text ({listed(numerals[:3])}). Convert them, or "
             f"list the column in {option('categorical')}."

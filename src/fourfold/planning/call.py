@@ -18,6 +18,7 @@ from fourfold.sources.first_rows import confirmed
 from fourfold.sources.frames import Frame
 from fourfold.sources.opening import open_frame
 from fourfold.sources.origin import Origin
+from fourfold.sources.pooling import refuse_pooled_models
 from fourfold.sources.roles import Roles
 from fourfold.sources.sample_logs import is_sample_log, read_as_log
 
@@ -62,6 +63,7 @@ class Call:
         """Settle which columns of the table each argument means."""
         call = self.as_log()
         arguments = confirmed(call.arguments, call.frame).named_in(call.frame)
+        refuse_pooled_models(arguments, call.frame)
         return Call(arguments, call.frame, self.settings, self.guess_scores)
 
     @property
@@ -103,6 +105,8 @@ class Call:
         """Say where the rows came from, now that all are read."""
         if self.arguments.guessed and profile:
             _refuse_doubtful_scores(profile)
+        elif profile:
+            _refuse_models_as_classes(profile, self.settings)
         if (frame := self.frame) is None:
             return Origin(notes=roles.notes)
         return Origin(
@@ -119,4 +123,20 @@ def _refuse_doubtful_scores(profile: DataProfile) -> None:
         raise InputError(
             f"Several columns could be the score: {listed(scores.headers)}. Choose with "
             f"{option('y_score')}, or name them all if there is one for each class."
+        )
+
+
+def _refuse_models_as_classes(profile: DataProfile, settings: Settings) -> None:
+    """Refuse named scores of a binary truth, if nothing shows that they are its classes'."""
+    if len(profile.models) != 1 or profile.family != "classes" or len(profile.truth) != 2:
+        return
+    (scores,) = profile.models
+    if scores.width == 1 or scores.sum_to_one or not scores.headers or profile.tags is not None:
+        return
+    told = settings.labels or settings.logits or settings.task == "multiclass"
+    if not (told or match_columns(scores.headers, profile.truth)):
+        raise InputError(
+            f"The scores {listed(scores.headers)} neither name the classes nor add up to 1. If "
+            "they are several models, use compare. If each is for one class, list the classes in "
+            f"that order with {option('labels')}."
         )

@@ -81,9 +81,10 @@ class Arguments:
                 found.y_score = [] if score is None else [expand(score, "y_score", frame)]
                 found.guessed = True
         if found.y_true is found.time is None or not (found.y_pred or found.y_score):
+            table = f" A table or a file goes in {option('data')}." * (frame is None)
             raise InputError(
                 f"Pass {option('y_true')}, and {option('y_pred')} or {option('y_score')}; "
-                f"or for rows that are already scored, {option('value')}."
+                f"or for rows that are already scored, {option('value')}.{table}"
             )
         return found
 
@@ -231,15 +232,21 @@ def expand(value: Any, keyword: str, frame: Frame) -> Any:
                 [item] if item in frame.inner else [x for x in frame.inner if fnmatchcase(x, item)]
             )
         if not found:
-            spelled = {str(name).casefold(): name for name in (*frame.inner, *frame.names)}
-            close = [spelled[x] for x in get_close_matches(item.casefold(), spelled, n=1)]
-            hint = f"Did you mean {quoted(close[0])}? " if close else ""
+            hint = _hint(item, frame)
             raise InputError(
                 f"{frame.name} has no column {quoted(item)} for {option(keyword)}. {hint}"
                 f"It has {listed(frame.names, most=20)}."
             )
         names += found
     return Names(dict.fromkeys(names))
+
+
+def _hint(item: str, frame: Frame) -> str:
+    if all(part.strip() in frame.names for part in item.split(",")) and "," in item:
+        return "For several columns, repeat the flag; in Python, pass a list. "
+    known = {str(name).casefold(): name for name in (*frame.inner, *frame.names)}
+    close = get_close_matches(item.casefold(), known, n=1)
+    return f"Did you mean {quoted(known[close[0]])}? " if close else ""
 
 
 def _matrix(parts: list[Column], names: Names) -> Column:

@@ -119,7 +119,7 @@ def predictions_of_confidence(frame: Frame, scores: Sequence[Any], free: Sequenc
     """Find the predicted classes in which a score is the confidence; it is no use without them."""
     for name in prediction_names(free, labels_too=True) if len(scores) == 1 else ():
         with suppress(InputError):
-            labels, score = _head(frame, [name, *scores])
+            labels, score = head(frame, [name, *scores])
             fit = name not in scores and score.values.ndim == 1 and is_whole(labels.values)
             if fit and _is_confidence(encode(labels), score):
                 return name
@@ -138,7 +138,7 @@ def refuse_predicted_truth(
     if not (others and may_be_predicted(truth)):
         return
     try:
-        labels, *columns = _head(frame, [truth, *scores])
+        labels, *columns = head(frame, [truth, *scores])
         if not (is_whole(labels.values) and _decide(columns, encode(labels))):
             return
     except InputError:
@@ -169,13 +169,13 @@ def _is_rival(frame: Frame, truth: Any, other: Any) -> bool:
     with suppress(InputError):
         ours, theirs = (
             np.array([str(coded.labels.get(x)) for x in range(max(coded.labels) + 1)])[coded.codes]
-            for coded in map(encode, _head(frame, [truth, other]))
+            for coded in map(encode, head(frame, [truth, other]))
         )
         return np.array_equal(np.unique(ours), np.unique(theirs)) and bool((ours != theirs).any())
     return False
 
 
-def _head(frame: Frame, names: Sequence[Any]) -> list[Column]:
+def head(frame: Frame, names: Sequence[Any]) -> list[Column]:
     """Read the first rows, and many more if those leave a column with one value."""
     columns = _first(frame, names, _ROWS)
     is_cut_short = len(columns[0].values) > _ROWS // 2

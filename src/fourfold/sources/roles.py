@@ -8,7 +8,13 @@ import numpy as np
 from fourfold.errors import InputError, Note, option
 from fourfold.inputs.columns import Column, check_aligned, column, missing_rows
 from fourfold.inputs.confidence import is_per_cent
-from fourfold.inputs.given import Columns, family_and_fractions, is_text, two_valued
+from fourfold.inputs.given import (
+    Columns,
+    family_and_fractions,
+    is_text,
+    spells_fractions,
+    two_valued,
+)
 from fourfold.inputs.ignoring import without_ignored
 from fourfold.inputs.labels import is_whole
 from fourfold.inputs.settings import Settings
@@ -84,9 +90,9 @@ class Roles(NamedTuple):
 
 
 def _can_be_score(score: Column, truth: Column) -> bool:
-    """Rule out text, and one raw score for many classes."""
+    """Rule out words, and one raw score for many classes. Reading names a word among numbers."""
     if score.values.ndim == 2 or is_text(score) or score.categories is not None:
-        return not is_text(score)
+        return not is_text(score) or spells_fractions(score)
     low, high = score.ends
     confidence = (low >= 0 and high <= 1) or is_per_cent((low, high), classes=3)
     return confidence or two_valued(truth) or low != low

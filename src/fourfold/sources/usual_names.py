@@ -24,6 +24,8 @@ _NOT_SCORES = re.compile(rf"{_PREDICTIONS_SCORE.pattern}|p_val(ue)?|pred(iction)
 _TRUTH_OR_PREDICTION = re.compile(r"labels?|class")
 _ID = re.compile(r"(.*_)?(ids?|uid|[gu]uid|idx|index|key)|id_.*|row(_?(id|names?))?|file_?name")
 _CAMEL_ID = re.compile(r".*[a-z]I[dD]")
+_ITEM = re.compile(r"item|question|problem|prompt|task|example|sample|case|instance|row")
+_MODELS = re.compile(r"(model|llm|learner|classifier|estimator|algorithm|system)(_?(name|id))?")
 
 
 def _plain(name: Any) -> str:
@@ -61,17 +63,34 @@ def is_id_name(name: Any) -> bool:
     return bool(_ID.fullmatch(_plain(name)) or _CAMEL_ID.fullmatch(str(name)))
 
 
+def item_names(names: Sequence[Any]) -> list[Any]:
+    """Give the usual names for the item that a row is about."""
+    return [name for name in names if is_id_name(name) or _ITEM.fullmatch(_plain(name))]
+
+
+def names_of_models(names: Sequence[Any]) -> list[Any]:
+    """Give the usual names for the column of a long table that says whose row it is."""
+    return [name for name in names if _MODELS.fullmatch(_plain(name))]
+
+
+def role_of(name: Any) -> str | None:
+    """Give the keyword for which this is a usual name of a column."""
+    roles = {"y_true": _TRUTH, "y_pred": _PREDICTION, "y_score": _SCORE}
+    return next((role for role, usual in roles.items() if usual.fullmatch(_plain(name))), None)
+
+
 def truth_names(names: Sequence[Any]) -> list[Any]:
     """Give the usual names for the truth."""
     return [name for name in names if _TRUTH.fullmatch(_plain(name))]
 
 
-def truth_column(names: Sequence[Any], source: str) -> Any:
-    """Give the one column with a usual name for the truth."""
+def truth_column(names: Sequence[Any], source: str, or_value: bool = True) -> Any:
+    """Give the one column with a usual name for the truth. Some jobs take a `value` instead."""
     if (found := _one(names, _TRUTH, "y_true", "the truth")) is None:
+        scored = f"; or if the rows are already scored, with {option('value')}" * or_value
         raise InputError(
             f"Which column of {source} is the truth? Name one of {listed(names, most=20)} with "
-            f"{option('y_true')}; or if the rows are already scored, with {option('value')}."
+            f"{option('y_true')}{scored}."
         )
     return found
 

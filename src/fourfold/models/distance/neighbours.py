@@ -64,7 +64,7 @@ def nearest(X: object, Y: object = None, k: int = 1) -> tuple[Floats, Integers]:
         holds = f"X has {counted(offered, 'other row')}" if itself else None
         raise InputError(
             f"{option('k', k)} asks for too many neighbours: "
-            f"{holds or 'Y has ' + counted(offered, 'row')}. Lower {option('k')}."
+            f"{holds or space.names[1] + ' has ' + counted(offered, 'row')}. Lower {option('k')}."
         )
     shape = space.shape[0], k + itself
     distances = reserve(shape, np.dtype(np.float64), f"Lower {option('k')}.", copies=2)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fourfold.errors import InputError, counted
+from fourfold.errors import InputError, counted, option
 from fourfold.inputs.columns import check_aligned
 from fourfold.kernels.threads import in_parallel, spans
-from fourfold.models.distance.space import Floats, Space
+from fourfold.models.distance.space import Floats, Named, Space
 from fourfold.models.features import Features
 
 
@@ -35,9 +35,12 @@ def euclidean(p: object, q: object) -> float | Floats:
     space = Space(p, q, ("p", "q"), flat=True)
     p_rows, q_rows = space.shape
     if p_rows != q_rows and min(p_rows, q_rows) > 1:
+        others = (
+            option("all_pairs") if isinstance(p, Named) else "fourfold.metrics.euclidean_distances"
+        )
         raise InputError(
-            f"p has {counted(p_rows, 'row')} but q has {q_rows:,}. Give as many on each side, or "
-            "a single point; fourfold.metrics.euclidean_distances measures all pairs."
+            f"{space.names[0]} has {counted(p_rows, 'row')} but {space.names[1]} has {q_rows:,}. "
+            f"Give as many on each side, or a single point; {others} measures all pairs."
         )
     tables = [side for side in space.sides if isinstance(side, Features)]
     if p_rows == q_rows and len(tables) == 2 and tables[0].index is not None:

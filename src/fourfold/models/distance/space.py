@@ -1,7 +1,7 @@
 """Two checked sets of points, and the distance between any pair of them from differences."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,13 @@ class Points:
     exponents: tuple[int, ...]
 
 
+class Named(NamedTuple):
+    """Points, and what messages call them in place of the argument."""
+
+    points: object
+    name: str
+
+
 class Space:
     """Two sets of points in the same dimensions, held in a `unit` that keeps squares in range."""
 
@@ -40,6 +47,12 @@ class Space:
         self, x: object, y: object, names: tuple[str, str], flat: bool = False, by_name: bool = True
     ) -> None:
         """Check both sides. With `flat`, a plain list of numbers is one point."""
+        sides = (
+            one if isinstance(one, Named) else Named(one, name)
+            for one, name in zip((x, y), names, strict=True)
+        )
+        (x, x_name), (y, y_name) = sides
+        self.names = names = x_name, y_name
         first = second = x if is_sparse(x) else features(x, names[0], flat_is_row=flat)
         self.x = self.y = _points(first, names[0], flat)
         if y is not x:
