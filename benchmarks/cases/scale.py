@@ -78,6 +78,55 @@ def two_hundred_million():
     return large_files(200_000_000)
 
 
+@contextmanager
+def daily_partitions(rows, days=30):
+    """Give a temporary folder with a partition for each day, and the rows' times in three forms."""
+    import polars as pl
+
+    truth, score = scored(rows // days)
+    since = generator().integers(86_400 * 10**6, size=truth.size).astype("m8[us]")
+    in_order = np.sort(since)
+    with tempfile.TemporaryDirectory(prefix="fourfold-scale-") as folder:
+        for at, day in enumerate(np.datetime64("2026-03-01") + np.arange(days)):
+            columns = {"label": truth, "score": score * (1 - at * 1e-9), "sorted": day + in_order}
+            table = pl.DataFrame(columns | {"shuffled": day + since})
+            zoned = pl.col("shuffled").dt.replace_time_zone("UTC")
+            table = table.with_columns(zoned=zoned.dt.convert_time_zone("Europe/Berlin"))
+            (partition := Path(folder, f"date={day}")).mkdir()
+            table.write_parquet(partition / "0.parquet", row_group_size=1 << 19)
+        yield folder
+
+
+def over_time(rows):
+    findings, limit, without = [], 700e6 + 12 * rows, None
+    with daily_partitions(rows) as folder:
+        for asked in (
+            "",
+            "time='date'",
+            "time='sorted'",
+            "time='shuffled'",
+            "time='zoned'",
+            "time='zoned', every='1d'",
+        ):
+            # A few days first, so that no kernel is compiled in the time that counts.
+            warm_up = f"ff.evaluate(data={folder + '/date=2026-03-0[123]/*'!r}, {asked})"
+            measured(warm_up, "import fourfold as ff")
+            work = f"ff.evaluate(data={folder!r}, {asked})"
+            seconds, peak = measured(work, "import fourfold as ff")
+            without = without or seconds
+            verdict = f"{'within' if peak <= limit else '**above**'} {limit / 1e6:,.0f}"
+            findings.append(
+                f"{asked or 'no time'}: {seconds:.1f} s ({seconds / without:.1f}×), "
+                f"{peak / 1e6:,.0f} MB ({verdict})"
+            )
+    return "; ".join(findings)
+
+
+@case("Default report over time, 100M Parquet rows in 30 daily partitions")
+def a_month():
+    return over_time(100_000_000)
+
+
 @case("Dask, the client's peak memory with all-distinct scores")
 def dask_client():
     from distributed import LocalCluster

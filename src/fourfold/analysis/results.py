@@ -17,6 +17,7 @@ from fourfold.inputs.thresholds import as_shown
 from fourfold.planning.plan import Plan
 from fourfold.result import Job, Result, Table, estimate_columns
 from fourfold.sources.origin import Origin
+from fourfold.summaries.finest import Finest
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.sets import SummarySet
 from fourfold.summaries.store import RowStore, ScoreStore
@@ -33,8 +34,9 @@ def result_of_chunk(plan: Plan, chunk: Chunk, origin: Origin) -> Result:
     rows = chunk.rows(plan.task, predict=plan.predicts, fused=plan.fused(plan.needs))
     if traffic := origin.traffic:
         timeline = Timeline.of_rows(traffic, chunk.slices, rows)
-        summaries, store = summarise(plan, timeline.in_blocks(rows), chunk.unit)
-        timeline.add_periods(summaries, rows, plan.needs)
+        cells = Finest.of(rows, plan.needs.by_slice, plan.needs.detail)
+        summaries, store = summarise(plan, timeline.in_blocks(rows), chunk.unit, finest=cells)
+        timeline.add_periods(summaries, rows, plan.needs, cells)
         origin = replace(origin, slices=timeline.slices[0])
     else:
         summaries, store = summarise(plan, rows, chunk.unit)
@@ -44,14 +46,19 @@ def result_of_chunk(plan: Plan, chunk: Chunk, origin: Origin) -> Result:
 
 
 def summarise(
-    plan: Plan, rows: Rows, unit: float, paired: bool = False, ranking: Ranking | None = None
+    plan: Plan,
+    rows: Rows,
+    unit: float,
+    paired: bool = False,
+    ranking: Ranking | None = None,
+    finest: Finest | None = None,
 ) -> tuple[SummarySet, RowStore]:
     """Build the plan's summaries from rows that stay at hand. See `SummarySet.of_rows`."""
     # The permutation test of slices and the sums over blocks of time read each row's influence
     # value, as a paired test does.
     grouped = not (rows.group is rows.block is None or plan.is_large(rows.cases))
     summaries = SummarySet.of_rows(
-        rows, plan.needs, unit, paired=paired or grouped, ranking=ranking
+        rows, plan.needs, unit, paired=paired or grouped, ranking=ranking, finest=finest
     )
     return summaries, RowStore(rows, summaries, plan.fixed_costs)
 

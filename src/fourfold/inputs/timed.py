@@ -115,7 +115,12 @@ def _traffic(
         if len(labels) <= MOST_LABELS:
             predicted = Tally.of(group, keys.size, codes, weight, as_keys(labels))
     in_unit = False
-    if sides or (prediction and not given.scores and _is_quantity(prediction)):
+    amounts = prediction and not given.scores and _is_quantity(prediction)
+    if amounts and predicted:
+        values = predicted.values.astype(np.float64)
+        counted = predicted.group, keys.size, values[predicted.code]
+        levels = _levels(*counted, extremes(values), predicted.weight)
+    elif sides or amounts:
         source = given.scores[0] if sides else prediction
         assert source
         output = sides[-1] if sides else numbers(source)

@@ -13,7 +13,7 @@ import numpy as np
 from fourfold.inputs.clock import Clock
 from fourfold.inputs.containers import Array
 from fourfold.inputs.keys import united
-from fourfold.kernels.coding import factorize, index_type
+from fourfold.kernels.coding import index_type
 from fourfold.kernels.sums import total_by_code
 
 MOST_LEVELS, MOST_LABELS = 1024, 4096
@@ -39,12 +39,12 @@ class Tally(NamedTuple):
         if size > 1:
             pairs = group * index_type(size * values.size)(values.size)
             pairs += code
-        if size * values.size > 4 * pairs.size:
-            pairs, filled = factorize(pairs)
+        if size * values.size > 8 * pairs.size:
+            filled, pairs = np.unique(pairs, return_inverse=True)
             totals = total_by_code(pairs, weight, filled.size)
         else:
             totals = total_by_code(pairs, weight, size * values.size)
-            totals = totals[filled := np.flatnonzero(totals)]
+            totals = totals[filled := np.flatnonzero(totals > 0)]
         groups, codes = np.divmod(filled, values.size)
         return cls(groups.astype(np.int32), codes.astype(np.int32), totals, values, shift)
 

@@ -86,6 +86,23 @@ def order_and_ends(codes: Array, size: int) -> tuple[Array, Array]:
     return order, places[:-1]
 
 
+def first_rows(codes: Array, size: int) -> Array:
+    """Give the first row of each code below `size`; 0 for one that has none."""
+    firsts = np.full(size, -1)
+    _first_rows(codes, firsts)
+    return np.maximum(firsts, 0)
+
+
+@kernel
+def _first_rows(codes: Array, firsts: Array) -> None:
+    found = 0
+    for i in range(codes.size):
+        if firsts[np.uint64(codes[i])] < 0:
+            firsts[np.uint64(codes[i])], found = i, found + 1
+            if found == firsts.size:
+                return
+
+
 @step
 def all_equal(codes: Array, start: int, stop: int) -> bool:
     """Tell whether these rows have one code. Most that have not show it by their ends."""

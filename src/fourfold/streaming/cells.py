@@ -9,6 +9,8 @@ from fourfold.inputs.clock import Clock
 from fourfold.inputs.traffic import Traffic
 from fourfold.kernels.coding import look_up
 
+_MOST_PARTS, _WORTH_MERGING = 24, 1 << 18
+
 
 def in_cells_of(clock: Clock | None, chunk: Chunk) -> Chunk:
     """Move a chunk's rows from its own cells, which may be shorter, to those of all rows."""
@@ -23,12 +25,14 @@ def in_cells_of(clock: Clock | None, chunk: Chunk) -> Chunk:
 
 
 def with_traffic(kept: tuple[Traffic, ...], *more: Traffic | None) -> tuple[Traffic, ...]:
-    """Add traffic to a few parts of falling size, so that a batch costs only as much as its own."""
+    """Add traffic to a few parts. Later ones are merged once they outgrow the one before them."""
     parts = list(kept)
     for traffic in filter(None, more):
         # The newest part's clock speaks for all, so a time that does not fit is refused at once.
         clock = parts[-1].clock.merge(traffic.clock) if parts else traffic.clock
         parts.append(replace(traffic, clock=clock))
-        while len(parts) > 1 and parts[-2].size < 2 * parts[-1].size:
-            parts[-2:] = [parts[-2].merge(parts[-1])]
+        sizes = [part.size for part in parts]
+        if len(parts) >= _MOST_PARTS or sum(sizes[1:]) > max(2 * sizes[0], _WORTH_MERGING):
+            at = next((x for x, size in enumerate(sizes) if size <= sum(sizes[x + 1 :])), -2)
+            parts[at:] = [parts[at].merge(*parts[at + 1 :])]
     return tuple(parts)

@@ -16,7 +16,7 @@ from fourfold.summaries.best_points import is_searched, search
 from fourfold.summaries.building import Need
 from fourfold.summaries.operating import OperatingPoints
 from fourfold.summaries.pools import Gains
-from fourfold.summaries.rank_sums import Partial, RankSums, combine, walk_terms
+from fourfold.summaries.rank_sums import Partial, combine, walk_terms
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.rare_ranking import ranking_for
 from fourfold.summaries.runs import class_weights
@@ -84,9 +84,10 @@ class RangeSweep:
     def _finished(self, need: Need, parts: Sequence[Any]) -> Any:
         if need.kind is not Ranking:
             return reduce(need.kind.merge, parts)
-        if need.term and is_searched(need.term):
+        assert need.term
+        if is_searched(need.term):
             return OperatingPoints.of_parts(need.term, parts, self.totals)
-        return _sums(need, parts, self.totals)
+        return combine(need.term, parts, self.totals)[0]
 
 
 def to_rank(rows: Rows, layout: str, column: int) -> Rows:
@@ -121,20 +122,3 @@ def _chained(partials: Sequence[Partial]) -> Partial:
     return Partial(
         np.concatenate(total), *details, None if cautious[0] is None else np.concatenate(cautious)
     )
-
-
-def _sums(need: Need, ranges: Sequence[Partial], totals: Array) -> RankSums:
-    assert need.term
-    groups = len(totals)
-    if groups == 1 or len(ranges) == 1:
-        return combine(need.term, ranges, totals)[0]
-    total, moments, slopes, cautious, *_ = _chained(ranges)
-    each = []
-    for group in range(groups):
-        mine = slice(group, None, groups)
-        details = () if moments is None else (moments[:, mine], slopes[mine])
-        partial = Partial(total[mine], *details)
-        partial = partial._replace(cautious=None if cautious is None else cautious[mine])
-        each.append(combine(need.term, [partial], totals[group : group + 1])[0])
-    fields = ([getattr(one, name) for one in each] for name in RankSums.__slots__)
-    return RankSums(*(None if x[0] is None else np.concatenate(x) for x in fields))  # type: ignore[arg-type]

@@ -237,13 +237,13 @@ def _differentiated(
 
 
 def combine(term: Term, partials: Sequence[Partial], totals: Array) -> tuple[RankSums, Any, Any]:
-    """Join segments: one for each group, or else one group's from the highest score down.
+    """Join segments: one for each group in turn, and so on from the highest score down.
 
     Also gives, for each segment, the factor and the addend that make its effects final.
     """
     total = partials[0].total if len(partials) == 1 else np.concatenate([p.total for p in partials])
-    chained, peak = total.size > len(totals), _is_marked(term, "greatest")
-    joined = (total.max if peak else total.sum)(keepdims=True) if chained else total
+    groups, chained = len(totals), total.size > len(totals)
+    joined = joining(term).reduce(total.reshape(-1, groups)) if chained else total
     if partials[0].moments is None:
         return RankSums(joined, totals), None, None
     square, mean, spread, carried = np.concatenate([p.moments for p in partials], axis=1)
@@ -251,15 +251,19 @@ def combine(term: Term, partials: Sequence[Partial], totals: Array) -> tuple[Ran
     keep = np.ones((total.size, 1))
     cautious = None
     if partials[0].cautious is not None:
-        cautious = np.concatenate([p.cautious for p in partials]).reshape(len(totals), -1).sum(1)
+        cautious = np.concatenate([p.cautious for p in partials]).reshape(-1, groups).sum(0)
     if not chained:
         return RankSums(joined, totals, square, mean + lift, spread, None, cautious), keep, lift
-    if peak:
-        keep[np.arange(total.size) != total.argmax()] = 0
+    square, mean, spread, carried, lift, keep = (
+        x.reshape(-1, groups, x.shape[-1]) for x in (square, mean, spread, carried, lift, keep)
+    )
+    if _is_marked(term, "greatest"):
+        keep[np.arange(len(keep))[:, None] != total.reshape(-1, groups).argmax(axis=0)] = 0
     later = np.zeros(lift.shape)
     (keep * carried)[:0:-1].cumsum(axis=0, out=later[-2::-1])
     lift = later + (keep * lift).sum(axis=0)
-    mean, all_squares = keep * mean + lift, square.sum(axis=0, keepdims=True)
-    overall = quotient((square * mean).sum(axis=0, keepdims=True), all_squares)
-    spread = (keep * spread + square * (mean - overall) ** 2).sum(axis=0, keepdims=True)
-    return RankSums(joined, totals, all_squares, overall, spread, None, cautious), keep, lift
+    mean, all_squares = keep * mean + lift, square.sum(axis=0)
+    overall = quotient((square * mean).sum(axis=0), all_squares)
+    spread = (keep * spread + square * (mean - overall) ** 2).sum(axis=0)
+    summary = RankSums(joined, totals, all_squares, overall, spread, None, cautious)
+    return summary, keep.reshape(-1, 1), lift.reshape(-1, 2)

@@ -16,7 +16,8 @@ from fourfold.summaries.bins import BinCells, Bins
 from fourfold.summaries.building import Builder, Need
 from fourfold.summaries.clusters import TOTALS, Clusters
 from fourfold.summaries.confusion import Confusion
-from fourfold.summaries.means import Means, Moments
+from fourfold.summaries.finest import NO_FINEST, Finest
+from fourfold.summaries.means import Moments
 from fourfold.summaries.ranking import Ranking
 
 # The products of all columns with each other take their number squared, in each group.
@@ -73,23 +74,24 @@ class SummarySet:
         *,
         paired: bool = False,
         ranking: Ranking | None = None,
+        finest: Finest | None = None,
     ) -> "SummarySet":
         """Summarise rows that stay at hand.
 
         `paired` keeps each row's influence values, and `ranking` has the scores if they are sorted.
+        The `finest` groups are the slices, unless others are given.
         """
+        finest = finest or Finest.of(rows, needs.by_slice, needs.detail)
+        of_groups = partial(cls.of_groups, needs=needs, unit=unit, finest=finest)
+        overall = partial(of_groups, rows.unsliced(), needs.overall, paired=paired, ranking=ranking)
         if rows.group is None:
-            return cls.of_groups(rows.unsliced(), needs.overall, needs, unit, paired, ranking)
-        shared = [x for x in _poolable(rows, needs) if x.kind is Means and x.layout == "whole"]
-        others = [need for need in needs.overall if need not in shared]
-        overall = partial(cls.of_groups, rows.unsliced(), others, needs, unit, paired, ranking)
-        in_blocks = paired and rows.block is not None
-        sliced = partial(cls.of_groups, rows, needs.by_slice, needs, unit, in_blocks)
+            return overall()
+        sliced = partial(of_groups, rows, needs.by_slice, paired=paired and rows.block is not None)
         both: list[Any] = [sliced, overall]
         slices, whole = in_parallel(lambda build: build(), both, len(rows) in SIDE_BY_SIDE)
         # No curve is drawn from the slices' sorted scores.
-        slices.builder.ranking = None
-        return whole._with_slices(slices, shared)
+        slices.builder.ranking, whole.slices = None, slices
+        return whole
 
     @classmethod
     def of_groups(
@@ -100,6 +102,7 @@ class SummarySet:
         unit: float = 1.0,
         paired: bool = False,
         ranking: Ranking | None = None,
+        finest: Finest = NO_FINEST,
     ) -> "SummarySet":
         """Summarise the groups of rows that stay at hand, just as they are."""
         detail, clusters, blocks = needs.detail, None, None
@@ -110,12 +113,14 @@ class SummarySet:
         if detail and rows.block is not None:
             # Without influence values, blocks tell just what they do once the rows are gone.
             kept = tabular if paired else [need for need in by_cluster if need in needs.by_slice]
-            blocks = Clusters.build(rows.but(cluster=rows.block), kept)
+            blocks = Clusters.build(rows.but(cluster=rows.block), finest.lacking(kept))
+            blocks.summaries.update(finest.pooled(kept, blocks.of_row, blocks.owner.size))
             blocks = blocks if paired else blocks.without_rows()
         builder = Builder(
             rows, Detail.INFLUENCE if detail and (paired or clusters) else detail, ranking
         )
-        built = builder.build(wanted)
+        built = builder.build(finest.lacking(wanted))
+        built |= finest.pooled(wanted, rows.group, rows.groups)
         few = rows.group is None and rows.columns <= MOST_JOINT_COLUMNS_IN_SLICES
         if builder.detail == Detail.VARIANCE and few:
             # One pass then serves every metric, and takes no memory for each row.
@@ -138,16 +143,15 @@ class SummarySet:
         if rows.group is None:
             return of_groups(rows, needs.overall, needs.by_cluster)
         joint_too = fits_joint(rows.columns, True) == fits_joint(rows.columns, False)
-        shared = [x for x in _poolable(rows, needs) if joint_too or x.layout == "whole"]
+        # Pooling a few slices' summaries is quicker than another pass over the rows.
+        shared = [x for x in needs.by_slice if 256 * rows.groups <= len(rows)]
+        shared = [x for x in shared if x in needs.overall and (joint_too or x.layout == "whole")]
         others = [need for need in needs.overall if need not in shared]
-        slices = of_groups(rows, needs.by_slice, _among(needs.by_cluster, needs.by_slice))
-        return of_groups(rows.unsliced(), others, needs.by_cluster)._with_slices(slices, shared)
-
-    def _with_slices(self, slices: "SummarySet", shared: Iterable[Need]) -> "SummarySet":
-        """Attach the slices, and pool their summaries of the `shared` needs into its own."""
-        change = Regrouping(np.zeros(slices.groups, np.intp), 1)
-        pooled = {need: slices[need].regroup(change) for need in shared}
-        return replace(self, summaries=self.summaries | pooled, slices=slices)
+        whole = of_groups(rows.unsliced(), others, needs.by_cluster)
+        whole.slices = of_groups(rows, needs.by_slice, _among(needs.by_cluster, needs.by_slice))
+        change = Regrouping(np.zeros(rows.groups, np.intp), 1)
+        whole.summaries |= {need: whole.slices[need].regroup(change) for need in shared}
+        return whole
 
     def __getitem__(self, need: Need) -> Any:
         return self.summaries[need]
@@ -231,12 +235,6 @@ class SummarySet:
 def fits_joint(columns: int, sliced: bool) -> bool:
     """Tell whether an average over so many columns has a variance once the rows are gone."""
     return columns <= (MOST_JOINT_COLUMNS_IN_SLICES if sliced else MOST_JOINT_COLUMNS)
-
-
-def _poolable(rows: Rows, needs: Needs) -> list[Need]:
-    """List what slices have too, if pooling them is quicker than another pass over the rows."""
-    few = 256 * rows.groups <= len(rows)
-    return [need for need in needs.overall if few and need in needs.by_slice]
 
 
 def _among(needs: Iterable[Need], others: Collection[Need]) -> list[Need]:

@@ -16,6 +16,7 @@ from fourfold.kernels.coding import look_up
 from fourfold.summaries.base import Regrouping
 from fourfold.summaries.building import Need
 from fourfold.summaries.clusters import TOTALS, Clusters
+from fourfold.summaries.finest import NO_FINEST, Finest
 from fourfold.summaries.sets import Needs, Periods, SummarySet
 
 BLOCKS = 12
@@ -32,8 +33,10 @@ class Level(NamedTuple):
     @classmethod
     def of(cls, owner: Array, position: Array) -> "Level":
         """Group the cells that agree in both."""
-        pairs, of_cell = np.unique([owner, position], axis=1, return_inverse=True)
-        return cls(of_cell.ravel().astype(np.int32), *pairs)
+        positions, rank = np.unique(position, return_inverse=True)
+        pairs, of_cell = np.unique(owner * np.int64(positions.size) + rank, return_inverse=True)
+        owner, rank = np.divmod(pairs, positions.size)
+        return cls(of_cell.astype(np.int32), owner, positions[rank].astype(np.int64))
 
     @property
     def size(self) -> int:
@@ -109,10 +112,12 @@ class Timeline:
         rows = rows.but(block=look_up(self._block.astype(np.int32), rows.group))
         return self.levels[1].rows(rows) if self.slices[0].size else rows.unsliced()
 
-    def add_periods(self, whole: SummarySet, rows: Rows, needs: Needs) -> None:
+    def add_periods(
+        self, whole: SummarySet, rows: Rows, needs: Needs, cells: Finest = NO_FINEST
+    ) -> None:
         """Summarise the periods of rows that are in cells."""
         each = [
-            SummarySet.of_groups(level.rows(rows), needs.by_slice, needs, whole.unit)
+            SummarySet.of_groups(level.rows(rows), needs.by_slice, needs, whole.unit, finest=cells)
             for level in self.levels[: 3 if whole.slices else 1 : 2]
         ]
         self._attach(whole, each)

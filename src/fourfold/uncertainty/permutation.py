@@ -10,7 +10,9 @@ from fourfold.kernels.threads import in_parallel
 from fourfold.summaries.base import quotient
 from fourfold.summaries.clusters import Clusters
 
-_UNITS = 20_000
+_UNITS, _FEWEST_UNITS = 20_000, 2_000
+_BUNDLES_A_GROUP = 32
+"""Units are fewer than `_UNITS` only if every tested group keeps so many."""
 _DEALS_IN_A_ROUND = 25
 _MOST_CASES = 5_000_000
 _MOST_SKEW = 6
@@ -82,7 +84,7 @@ def _permute_groups(
     values -= masses * quotient(values.sum(), masses.sum())
     if not values.any():
         return (np.where(tested, 1.0, np.nan),) * 2
-    pools = _pools(values, variances, group, groups, generator)
+    pools = _pools(values, variances, group, tested, generator)
     with np.errstate(all="ignore"):
         squares, cubes = np.einsum("i,i", values, values), np.einsum("i,i,i", *[values] * 3)
         rescale = np.sqrt(variances_in_all / squares)
@@ -133,7 +135,7 @@ def _permute_groups(
 
 
 def _pools(
-    values: Array, variances: Array, group: Array, groups: int, generator: np.random.Generator
+    values: Array, variances: Array, group: Array, tested: Array, generator: np.random.Generator
 ) -> list[tuple[Array, Array, Array]]:
     """Bundle many units at random within their groups, so that a deal costs little.
 
@@ -141,8 +143,11 @@ def _pools(
     of all permutations, so the test stays exact. Gives each pool's units in the order of their
     groups, as value + 1j * variance; where each group's units start; and those groups.
     """
-    size = max(1, min(group.size // _UNITS, int(np.sqrt(2 * group.size / groups))))
-    counts = np.array(np.divmod(total_by_code(group, None, groups).astype(np.int64), size))
+    sizes = total_by_code(group, None, tested.size).astype(np.int64)
+    smallest = sizes[tested].min(initial=group.size)
+    size = max(group.size // _UNITS, min(group.size // _FEWEST_UNITS, smallest // _BUNDLES_A_GROUP))
+    size = max(1, min(int(size), int(np.sqrt(2 * group.size / tested.size))))
+    counts = np.array(np.divmod(sizes, size))
     starts = (counts.cumsum() - counts.ravel()).reshape(counts.shape)
     shuffled = np.arange(group.size, dtype=index_type(group.size))
     generator.shuffle(shuffled)
