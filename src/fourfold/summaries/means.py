@@ -27,7 +27,7 @@ from fourfold.summaries.base import (
 
 # Values in a block: enough to hide NumPy's overhead, few enough to stay in the cache.
 BLOCK = 1 << 16
-_RUN = 1 << 14
+_RUN, _LONGEST = 1 << 14, 1 << 20
 # The power of the weights in each kind of sum.
 _POWERS = {"sums": 1, "products": 2, "class_products": 1, "class_squares": 2}
 
@@ -377,7 +377,9 @@ def _each_in_blocks(
     rows: Rows, size: int, of_runs: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]
 ) -> list[Any]:
     """Do the same for each of some further `arguments`, ordering the rows only once."""
-    # Where groups are few, a block can be put in their order within the cache.
+    # A block with enough rows of each group can be put in their order within the cache.
+    if 64 * rows.groups <= (longest := min(16 * size, _LONGEST)):
+        size = max(size, min(128 * rows.groups, longest))
     order = order_of_codes(rows.group, rows.groups) if rows.groups > max(size // 64, 1) else None
     rows = rows.but(block=None)
 
