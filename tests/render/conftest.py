@@ -1,5 +1,4 @@
 from contextlib import ExitStack
-from functools import cache
 
 import numpy as np
 import pytest
@@ -11,21 +10,24 @@ from tests.render.page import Frame, Window
 
 
 @pytest.fixture(scope="session")
-def started(tmp_path_factory):
-    """Start each browser when it is first wanted, and keep it for all tests."""
-    # A frame may show a local file only within another.
-    (blank := tmp_path_factory.mktemp("browser") / "blank.html").write_text("<!doctype html><body>")
+def running():
+    """The browsers that have been started, which are kept for all tests."""
+    with ExitStack() as stack:
+        yield {}, stack
 
-    @cache
-    def started(engine):
+
+@pytest.fixture
+def driver(running, engine, tmp_path_factory):
+    drivers, stack = running
+    if engine not in drivers:
+        # A frame may show a local file only within another.
+        (blank := tmp_path_factory.mktemp(engine) / "blank.html").write_text("<!doctype html>")
         driver = stack.enter_context(launched(engine))
         driver.set_window_size(1600, 1300)
         driver.blank, driver.showing, driver.spare = blank.as_uri(), None, []
         driver.get(driver.blank)
-        return driver
-
-    with ExitStack() as stack:
-        yield started
+        drivers[engine] = driver
+    return drivers[engine]
 
 
 @pytest.fixture(params=ENGINES)
@@ -34,9 +36,11 @@ def engine(request):
 
 
 @pytest.fixture
-def visit(started, engine, tmp_path):
+def visit(running, driver, engine, tmp_path):
     """Open a report or a file. Afterwards, a quiet page must have made no request or complaint."""
-    driver, opened = started(engine), []
+    # Put back only once its pages have closed, so that a browser that hangs fails a single test.
+    drivers, opened = running[0], []
+    del drivers[engine]
 
     def visit(source, quiet=True, **options):
         if hasattr(source, "to_html"):
@@ -50,6 +54,7 @@ def visit(started, engine, tmp_path):
     with ExitStack() as stack:
         yield visit
         noise = [(page.errors() + page.requests(), quiet) for page, quiet in opened]
+    drivers[engine] = driver
     assert [one for made, quiet in noise if quiet for one in made] == []
 
 

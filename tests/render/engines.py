@@ -70,7 +70,7 @@ def _firefox(_):
 def _webkit(stack):
     driver = _program("WebKitWebDriver")
     # WebKitGTK has no headless mode. Xvfb prints the number of the free display that it took.
-    command = [_program("Xvfb"), "-displayfd", "1", "-screen", "0", "2000x1600x24"]
+    command = [_program("Xvfb"), "-displayfd", "1", "-noreset", "-screen", "0", "2000x1600x24"]
     screen = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
     stack.enter_context(screen)
     stack.callback(screen.terminate)
