@@ -99,7 +99,7 @@ def daily_partitions(rows, days=30):
 
 def over_time(rows):
     findings, limit, without = [], 700e6 + 12 * rows, None
-    with daily_partitions(rows) as folder:
+    with daily_partitions(rows // 10) as smaller, daily_partitions(rows) as folder:
         for asked in (
             "",
             "time='date'",
@@ -108,11 +108,10 @@ def over_time(rows):
             "time='zoned'",
             "time='zoned', every='1d'",
         ):
-            # A few days first, so that no kernel is compiled in the time that counts.
-            warm_up = f"ff.evaluate(data={folder + '/date=2026-03-0[123]/*'!r}, {asked})"
-            measured(warm_up, "import fourfold as ff")
-            work = f"ff.evaluate(data={folder!r}, {asked})"
-            seconds, peak = measured(work, "import fourfold as ff")
+            # The smaller table goes first, so that no kernel is compiled in the time that counts.
+            for data in (smaller, folder):
+                work = f"ff.evaluate(data={data!r}, {asked})"
+                seconds, peak = measured(work, "import fourfold as ff")
             without = without or seconds
             verdict = f"{'within' if peak <= limit else '**above**'} {limit / 1e6:,.0f}"
             findings.append(

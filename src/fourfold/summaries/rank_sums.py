@@ -248,7 +248,7 @@ def combine(term: Term, partials: Sequence[Partial], totals: Array) -> tuple[Ran
         return RankSums(joined, totals), None, None
     square, mean, spread, carried = np.concatenate([p.moments for p in partials], axis=1)
     lift = np.concatenate([p.class_slopes for p in partials])
-    keep = np.ones((total.size, 1))
+    keep: Array = np.ones((total.size, 1))
     cautious = None
     if partials[0].cautious is not None:
         cautious = np.concatenate([p.cautious for p in partials]).reshape(-1, groups).sum(0)
