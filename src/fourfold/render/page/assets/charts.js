@@ -23,14 +23,15 @@ const Charts = (() => {
     // On a touch screen, a drag must scroll the page.
     if (matchMedia("(pointer: coarse)").matches) fitted.dragmode = false;
     const whole = { ...layout, ...fitted, template: { layout: theme } };
-    const resized = box.layout && box.layout.width !== fitted.width;
+    const legend = () => box.querySelector(".legend .bg")?.getAttribute("height");
+    const before = legend();
     behind.delete(box);
     Plotly.react(box, recoloured(data, palette), recoloured(whole, palette), {
       displayModeBar: false,
       showTips: false,
     });
     // A legend that now needs fewer lines is first placed by the margin that it had.
-    if (resized) Plotly.redraw(box);
+    if (Number(legend()) < Number(before)) Plotly.redraw(box);
   }
 
   // Only charts in view are redrawn as the slider moves; the others catch up when it rests.
