@@ -16,6 +16,7 @@ import fourfold as ff
 from fourfold.cli import main
 from fourfold.render.figures.timeline import time_axis
 from fourfold.render.page import words
+from fourfold.render.page.origin import python_call
 
 FAULTS = Path(__file__).with_name("legibility.js").read_text("utf-8")
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -233,3 +234,25 @@ def test_nothing_is_cut_off_or_overprinted(visit, worse, kind):
     tab.page.emulate_media(media="print")
     settle(tab)
     assert tab.page.evaluate(FAULTS) == []
+
+
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("truth", [False, True])
+def test_the_quoted_call_repeats_the_report(named, truth):
+    data = month(12)
+    columns = {"y_score": "p", "time": "at", "by": "region"} | ({"y_true": "y"} if truth else {})
+    arrays = {keyword: data[name].to_numpy() for keyword, name in columns.items()}
+    given = columns | {"data": data} if named else arrays
+    report = ff.evaluate(**given, every="2d", missing="drop")
+    exec(python_call(report.result, {}), found := dict(given))
+    assert found["report"].to_dict() == report.to_dict()
+
+
+def test_models_named_after_files_keep_their_lines_and_lose_their_folder(tmp_path):
+    for name in "pq":
+        month(12).select("y", "at", score=name).write_csv(tmp_path / f"{name}.csv")
+    flags = f"--true y --score score --time at --html {tmp_path}/a.html"
+    with pytest.raises(SystemExit, match="0"):
+        main(f"compare {tmp_path}/p.csv {tmp_path}/q.csv {flags}".split())
+    text = (tmp_path / "a.html").read_text("utf-8")
+    assert "ROC-AUC over time" in text and tmp_path.name not in text

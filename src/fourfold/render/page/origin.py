@@ -42,7 +42,7 @@ def shortener(paths: Iterable[os.PathLike[str] | str]) -> Callable[[Any], Any]:
 def without_folders(result: Result, paths: Sequence[Path]) -> Result:
     """Give a result that names its files, and the models named after them, without their folder."""
     shorten = shortener(paths)
-    tables = ("models", "comparisons", "ranking", "pairs", "slices", "operating_points")
+    tables = ("models", "comparisons", "ranking", "pairs", "slices", "operating_points", "periods")
     renamed = shorten(models := result.settings.get("models")) != models
     named = {x: shorten(result.table(x)) for x in tables if renamed and x in result.tables}
     return replace(
@@ -115,6 +115,14 @@ def _columns(result: Result) -> dict[str, str]:
     )
     keywords = {name: name for name in given + ["baseline"] * ("skill" in result.tables)}
     used = result.settings.get("columns", {})
+    if not given:
+        # Rows without a truth have no profile, but their task tells what they held.
+        said = (
+            []
+            if used.keys() & {"y_pred", "y_score", "value"}
+            else ["y_score" if result.plan.task.scores else "y_pred"]
+        )
+        keywords = {x: x for x in [*said, "time", *["by"] * ("overall_periods" in result.tables)]}
     if "id" in used and "cluster" not in used:
         keywords.pop("cluster", None)
     for name, columns in used.items():
