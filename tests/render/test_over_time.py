@@ -44,7 +44,7 @@ def hours(count, each=10, **keywords):
     at = pl.Series(np.datetime64("2026-10-24T22", "us") + hour.astype("m8[h]"))
     at = at.dt.replace_time_zone("UTC").dt.convert_time_zone(BERLIN.key)
     truth = np.random.default_rng(0).normal(size=hour.size)
-    guess = truth + np.where(hour >= 0.7 * count, 3, 1)
+    guess = truth + np.where(hour >= 0.7 * count, 3, 1) * (-1) ** np.arange(hour.size)
     return ff.evaluate(truth, guess, time=at, every="1h", metrics=["mae"], **keywords)
 
 
@@ -218,11 +218,14 @@ def test_times_are_drawn_evenly_and_by_their_own_clock(visit):
 
 @pytest.mark.parametrize("kind", ["month", "three", "many"])
 def test_nothing_is_cut_off_or_overprinted(visit, worse, kind):
-    make = {"month": lambda: worse, "three": lambda: hours(3), "many": lambda: hours(20_000, 1)}
+    make = {
+        "month": lambda: worse,
+        "three": lambda: hours(3),
+        "many": lambda: hours(20_000, 1, by=np.arange(20_000) % 7),
+    }
     tab = visit(make[kind](), viewport={"width": 390, "height": 800})
     assert tab.page.evaluate(FAULTS) == []
     assert 2 <= tab.page.locator(TICKS).count() <= 6
-    tab.page.set_viewport_size({"width": 718, "height": 1030})
     # Paper gets what is drawn by the end of this event.
     covered = """() => {
         dispatchEvent(new Event("beforeprint"));
@@ -231,6 +234,7 @@ def test_nothing_is_cut_off_or_overprinted(visit, worse, kind):
             .filter(x => edge(x, ".legend .bg")?.bottom > edge(x, ".nsewdrag").top + 1).length
     }"""
     assert tab.page.evaluate(covered) == 0
+    tab.page.set_viewport_size({"width": 718, "height": 1030})
     tab.page.emulate_media(media="print")
     settle(tab)
     assert tab.page.evaluate(FAULTS) == []
