@@ -14,6 +14,7 @@ from fourfold.errors import InputError, option
 from fourfold.inputs.columns import Column, missing_rows, numbers
 from fourfold.inputs.containers import Array
 from fourfold.kernels.coding import factorize, look_up
+from fourfold.kernels.stamps import ends_and_bits
 
 SECOND = 1000
 """Times are counted in milliseconds, and plain numbers in thousandths."""
@@ -128,7 +129,7 @@ def _shifts_in(zone: tzinfo, ticks: Array) -> Array:
         return _shifts(_milliseconds(map(datetime.utcoffset, times), instants.size))
 
     # Clocks change on a quarter of an hour, and never twice in a day.
-    low, high = int(ticks.min()), int(ticks.max())
+    low, high, _ = ends_and_bits(ticks)
     if high - low < DAY * ticks.size:
         daily = at(np.append(np.arange(low, high, DAY), high))
         if (daily == daily[0]).all():
