@@ -195,7 +195,7 @@ def _first(frame: Frame, names: Sequence[Any], rows: int) -> list[Column]:
         read = columns_of(frame.source.head(names, rows), names)
         columns = [read[name] for name in names]
     else:
-        read = frame.read(names)
+        read = frame.head(names, rows).read(names)
         columns = [read[x].take(np.arange(min(len(read[x].values), rows))) for x in names]
     check_aligned(columns)
     kept = complete_rows(columns, "drop")

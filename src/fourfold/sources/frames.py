@@ -77,6 +77,17 @@ class Frame:
         """Read columns that exist. A file keeps `text` as typed, and reads `classes` as labels."""
         return {name: self._column(name) for name in names}
 
+    def head(self, names: Sequence[Any], rows: int) -> "Frame":
+        """Give a table with at least the first rows of these columns, without reading the rest."""
+        if type(self) is not Frame or not all(name in self._columns for name in names):
+            return self
+        pairs = [(name, own) for name in dict.fromkeys(names) for own in self._columns[name]]
+        try:
+            cut = [getattr(own, "iloc", own)[:rows] for _, own in pairs]
+        except (TypeError, KeyError, IndexError):
+            return self
+        return Frame([name for name, _ in pairs], cut, self._locate)
+
     def _column(self, name: Any) -> Column:
         if name not in self._columns:
             root, *path = self._inner_paths[name]
