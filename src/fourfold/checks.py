@@ -110,6 +110,8 @@ def check_result(
     """Test rules on every model and, if asked, in every slice. `overall` looks a metric up."""
     plan, sliced, compared = result.plan, bool(result.slices), result.job == "compare"
     clustered = "clusters" in result.data
+    if not (result.metrics or compared):
+        raise InputError(f"No row has a truth to check rules on. Pass {option('y_true')}.")
     if each_slice and compared:
         raise InputError(f"{option('each_slice')} is for one model's report. Use evaluate.")
     if each_slice and not sliced:

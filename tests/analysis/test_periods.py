@@ -211,3 +211,12 @@ def test_time_never_makes_a_comparison_surer():
         )
         assert (timed["stderr"] >= 0.99 * plain["stderr"]).all()
         assert (timed["p_value"] >= 0.95 * plain["p_value"]).all()
+
+
+def test_one_more_row_does_not_end_a_shift():
+    day = np.r_[np.arange(20).repeat(500), 20]
+    score = expit(np.random.default_rng(0).normal(size=day.size) + 2 * (day >= 10))
+    report = ff.evaluate(y_score=score, time=day)
+    assert "Shift: since 10," in str(report)
+    with pytest.raises(ff.InputError, match="No row has a truth"):
+        report.check(at_least={"roc_auc": 0.5})

@@ -140,6 +140,7 @@ def test_spellings_of_a_period(every):
         ("1d", 1_500, "1mo"),
         ("1w", 4, "1w"),
         ("1mo", 3, "1mo"),
+        ("1q", 10, "1q"),
     ],
 )
 def test_the_period_that_is_chosen(step, size, every):
@@ -151,6 +152,7 @@ def test_the_period_that_is_chosen(step, size, every):
 
 def test_numbers_are_steps():
     assert filled([3, 3, 5, 12]) == {3: 2, 5: 1, 12: 1}
+    assert len(periods(np.arange(10) * 250)) == 10
     assert filled(np.arange(25), every=10) == {0: 10, 10: 10, 20: 5}
     assert filled([0.1, 0.3, 0.35, -0.1], every=0.1) == {-0.1: 1, 0.1: 1, 0.3: 2}
 
@@ -166,3 +168,11 @@ def test_by_on_timestamps_points_to_time():
 def test_a_period_that_starts_when_the_clocks_skip():
     times = pd.date_range("2026-03-08", periods=20, freq="15min", tz="America/New_York")
     assert periods(times, every="2h")["period"].dt.hour().to_list() == [0, 3, 4]
+
+
+def test_a_stray_time_is_named():
+    times = np.datetime64("2026-03-01T00:00") + np.arange(100)
+    assert not ff.evaluate(value=np.arange(100), time=times).warnings
+    times[0] = np.datetime64("1970-01-01")
+    (note,) = ff.evaluate(value=np.arange(100), time=times).warnings
+    assert "between 1970-01-01 and 2026-01-01: 1 row before, and 99 after" in note.message

@@ -22,6 +22,7 @@ from fourfold.tables.traffic import traffic_columns
 from fourfold.uncertainty.estimates import Estimates, estimate
 
 _MOST_ROWS = 5_000_000
+_FAR, _MANY_EMPTY = 0.8, 10
 _THIN = 0.8
 """A period is thinly labelled below this share of what the best-labelled periods have."""
 
@@ -90,7 +91,7 @@ def add_periods(result: Result, summaries: SummarySet, traffic: Traffic, slices:
     cases = [(measure, 0) for measure in plan.measures]
     starts = calendar.starts_of(periods)
     result.tables["changes"] = changes_table(plan, periods, found, starts, cases)
-    result.warnings += _thinly_labelled(overall)
+    warn_of_periods(result, overall)
     if not (summaries.slices and (periods := summaries.slices.periods)):
         return
     found = estimate(plan.measures, periods.summaries, plan.settings)
@@ -118,7 +119,7 @@ def periods_of_models(
         assert periods
         found = estimate(plan.measures, periods.summaries, plan.settings)
         tables.append(calendar.table(periods, found))
-    result.warnings += _thinly_labelled(tables[0])
+    warn_of_periods(result, tables[0])
     # What the models said of rows without a truth was not counted.
     unknown = ("period", "psi", "psi_by_chance", *{"selection_rate"}.difference(found))
     columns = [name for name in tables[0] if name not in unknown]
@@ -128,7 +129,26 @@ def periods_of_models(
     } | {name: np.column_stack([one[name] for one in tables]).ravel() for name in columns}
 
 
-def _thinly_labelled(table: Table) -> list[Note]:
+def warn_of_periods(result: Result, table: Table) -> None:
+    """Warn of labels that are still to come, and of times that lie far from all others."""
+    result.warnings += [*_thinly_labelled(result, table), *_far_apart(table)]
+
+
+def _far_apart(table: Table) -> list[Note]:
+    filled = np.flatnonzero(table["rows"])
+    if filled.size < 2 or (gaps := np.diff(filled)).max() < max(_FAR * gaps.sum(), _MANY_EMPTY):
+        return []
+    before, after = np.split(filled, [gaps.argmax() + 1])
+    message = (
+        f"No row lies between {table['period'][before[-1]]} and {table['period'][after[0]]}: "
+        f"{counted(int(table['rows'][before].sum()), 'row')} before, and "
+        f"{table['rows'][after].sum():,} after. If some times are wrong, mend or drop them. They "
+        "make the periods long, and intervals then allow too little for errors that linger."
+    )
+    return [Note("far_apart", message)]
+
+
+def _thinly_labelled(result: Result, table: Table) -> list[Note]:
     filled = np.flatnonzero(table["rows"])
     rows, share = table["rows"][filled], table["labelled"][filled]
     # Small periods neither set the standard nor meet it.
@@ -140,6 +160,7 @@ def _thinly_labelled(table: Table) -> list[Note]:
     if not telling[first:].any():
         return []
     thin, lately = rows.size - first, share[first:] @ rows[first:] / rows[first:].sum()
+    result.data["thinly_labelled_since"] = table["period"][filled[first]]
     amount = "no rows" if not lately else f"only {100 * lately:.2g}% of rows"
     message = (
         f"Since {table['period'][filled[first]]}, {amount} are labelled, against {usual:.0%} "

@@ -54,10 +54,10 @@ _CHOICES = ("1ms", "10ms", "100ms", "1s", "5s", "15s", "1m", "5m", "15m", "1h", 
 def checked_every(name: str, value: Any) -> str:
     """Give a period in its one spelling: "1d" for "day" and "24h", or "10" for numbers."""
     text = value
-    if isinstance(value, np.timedelta64) and (unit := np.datetime_data(value.dtype)[0]) in "MY":
-        text = f"{value.astype(int)}{'mo' if unit == 'M' else 'y'}"
-    elif isinstance(value, timedelta | np.timedelta64):
-        text = f"{np.timedelta64(value) / np.timedelta64(1, 'ms'):.15g}ms"
+    if isinstance(value, timedelta | np.timedelta64):
+        span: Any = np.timedelta64(value)
+        unit = {"M": "mo", "Y": "y"}.get(np.datetime_data(span.dtype)[0])
+        text = f"{span.astype(int)}{unit}" if unit else f"{span / np.timedelta64(1, 'ms'):.15g}ms"
     elif isinstance(value, Real) and not isinstance(value, bool):
         text = f"{float(value):.15g}"
     found = re.fullmatch(r"(\d{1,12}(?:\.\d{1,3})?)? *([A-Za-z]*)", str(text).strip())
@@ -186,10 +186,18 @@ class Clock(NamedTuple):
 
         None is much shorter than the gaps between the times, so a table of whole days gets days.
         """
+        if self.every is not None:
+            return Period.called(self.every)
         times, candidates = np.unique(local_time(cells)), self.candidates
         gap = np.median(np.diff(times)) if times.size > 1 else SECOND if self._of_numbers else DAY
-        fitting = [x for x in candidates if x.length * (28 * x.months or 1) <= gap]
-        return fitting[-1] if fitting else candidates[0]
+        if self._of_numbers and not (np.diff(times) % gap).any() and not gap % self.cell:
+            candidates.append(Period.called(f"{gap / SECOND:.15g}"))
+        elif not self._of_numbers:
+            candidates += map(Period.called, ("2w", "1q"))
+        # A month has at least 28 days.
+        least = {x: x.length * (28 * x.months or 1) for x in candidates}
+        fitting = [x for x in candidates if least[candidates[0]] <= least[x] <= gap]
+        return max(fitting, key=least.__getitem__, default=candidates[0])
 
     @property
     def _of_numbers(self) -> bool:

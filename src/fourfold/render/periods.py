@@ -15,8 +15,6 @@ from fourfold.render.phrases import interval_title, span_text, value_text
 from fourfold.result import Result, Table, rows_of
 
 _MOST_PERIODS, _MOST_SAID, _LONGEST_NAME = 31, 3, 60
-_THIN = 0.8
-"""A period is thinly labelled below this share of what the best-labelled periods have."""
 _SHIFTED = 0.25
 """The customary population stability index of a large shift."""
 _MOVED_BY_PREVALENCE = ("precision", "f1", "accuracy")
@@ -61,12 +59,6 @@ def span_sentence(result: Result) -> str:
     elif first != last:
         span = f"the first from {first} and the last from {last}"
     return f"Covers {periods_text(result)}, {span}."
-
-
-def thinly_labelled(table: Table) -> Any:
-    """Tell in which periods far fewer rows have a truth than is usual."""
-    usual = np.nanquantile(table["labelled"], 0.9, method="higher")
-    return table["labelled"] < _THIN * usual
 
 
 def lasting_changes(result: Result, table: str = "changes") -> list[Row]:
@@ -173,7 +165,7 @@ def shift(result: Result) -> str:
         return ""
     psi, by_chance = (table[name][filled] for name in ("psi", "psi_by_chance"))
     # A small period may neither show a shift nor end one.
-    shifted, steady = psi > _SHIFTED + 3 * by_chance, psi < _SHIFTED
+    shifted, steady = psi > _SHIFTED + 3 * by_chance, np.maximum(psi, by_chance) < _SHIFTED
     start = np.flatnonzero(steady)[-1] + 1
     if shifted[start:].any():
         since = table["period"][filled[start + shifted[start:].argmax()]]
@@ -213,7 +205,8 @@ def periods(result: Result) -> Iterator[Block]:
         if key in table and key not in columns and not np.isnan(table[key]).all():
             columns[title] = lambda row, key=key: _rounded(key, row[key])  # type: ignore[misc]
     zone = result.settings.get("time_zone")
-    title = f"Periods: {periods_text(result)}" + (f", time zone {zone}" if zone else "")
+    title = "Periods" + f": {periods_text(result)}" * result.settings["every"][-1].isalpha()
+    title += f", time zone {zone}" if zone else ""
     title += f" (the last {len(rows) // step})" * (len(rows) < len(table["period"]))
     lines = [[show(row) for show in columns.values()] for row in rows]
     spare = [at for at, name in enumerate(columns) if name in ("share flagged", "PSI")]

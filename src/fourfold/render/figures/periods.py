@@ -29,7 +29,6 @@ from fourfold.render.periods import (
     lasting_changes,
     overall_periods,
     period_text,
-    thinly_labelled,
 )
 from fourfold.render.phrases import title_of
 from fourfold.result import Drawn, Result, Table, rows_of
@@ -58,6 +57,8 @@ class _Timeline:
         change = 0 if since is None else self.index(since)
         self._firsts = np.unique(np.r_[0, change % self._run : len(starts) : self._run])
         self.x = self.places[self._firsts]
+        thin = result.data.get("thinly_labelled_since")
+        self._thin = np.arange(len(starts)) >= (len(starts) if thin is None else self.index(thin))
 
     def index(self, start: Any) -> int:
         """Find a period. As times, the two of an hour that comes twice would be equal."""
@@ -99,9 +100,9 @@ class _Timeline:
         return [line, Band(*_between_gaps(self.x, *ends), place, spans)]
 
     def thin(self, table: Table, line: Mark | None = None) -> list[Mark]:
-        """Shade the periods in which few rows have a truth, and mark a line's points in them."""
+        """Shade the last periods if few rows have a truth, and mark a line's points in them."""
         rows = table["rows"]
-        thin = self.mean(thinly_labelled(table), rows) > 0.5
+        thin = self.mean(self._thin, rows) > 0.5
         if not thin.any():
             return []
         assert self.axis.limits
