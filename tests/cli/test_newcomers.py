@@ -56,6 +56,13 @@ def test_a_long_table_is_not_pooled_in_python(rows):
             job()
 
 
+def test_a_long_table_is_not_pooled_across_partitions():
+    dd, pd = pytest.importorskip("dask.dataframe"), pytest.importorskip("pandas")
+    table = pd.DataFrame({"model": list("aabbcc"), "id": [1, 2] * 3, "ok": [1, 0, 1, 1, 0, 0]})
+    with pytest.raises(ff.InputError, match="Use compare"):
+        ff.evaluate(value="ok", data=dd.from_pandas(table, npartitions=3))
+
+
 @pytest.mark.parametrize(
     "table",
     [

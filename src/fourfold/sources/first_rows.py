@@ -188,9 +188,6 @@ def _first(frame: Frame, names: Sequence[Any], rows: int) -> list[Column]:
     """Read the complete rows among the first. Callers leave its errors to the full reading."""
     if frame.spread and frame.paths:
         return _first(open_frame(frame.paths[0]), names, rows)
-    if frame.spread:
-        parts = frame.partitions(list(dict.fromkeys(names)))  # type: ignore[attr-defined]
-        return _first(open_frame(parts[0].head(rows).compute()), names, rows)
     if isinstance(frame, FileFrame):
         read = columns_of(frame.source.head(names, rows), names)
         columns = [read[name] for name in names]

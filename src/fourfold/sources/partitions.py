@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from fourfold.errors import InputError, NeedsRows, option, worded_as_flags
 from fourfold.inputs.columns import Column
+from fourfold.inputs.containers import split_frame
 from fourfold.inputs.uses import Uses
 from fourfold.sources.frames import FileFrame, Frame
 
@@ -39,6 +40,18 @@ class DaskFrame(Frame):
     def partitions(self, names: list[Any]) -> list[Any]:
         """Give something for each partition that a worker can read these columns from."""
         return list(self._table[names].to_delayed())
+
+    def head(self, names: Sequence[Any], rows: int) -> Frame:
+        from dask.base import compute
+        from dask.dataframe.dispatch import concat
+
+        parts, tables = self.partitions(list(dict.fromkeys(names))), list[Any]()
+        # Twice as many partitions each time, so that small ones take few round trips.
+        while (lacking := rows - sum(map(len, tables))) > 0 and len(tables) < len(parts):
+            tables += compute(*(x.head(lacking) for x in parts[len(tables) : 2 * len(tables) + 1]))
+        split = split_frame(concat(tables).head(rows))
+        assert split
+        return Frame(*split)
 
 
 class SharedFiles(DaskFrame):
