@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from math import ceil, inf, isfinite, isnan, log10
 from typing import Any, NamedTuple
 
-from fourfold.catalog import canonical, held_as
+from fourfold.catalog import canonical, find, held_as
 from fourfold.errors import InputError, Note, figure, option, quoted
 from fourfold.estimate import Estimate
 from fourfold.inputs.settings import Settings, number
@@ -42,12 +42,22 @@ def read_rules(
             raise InputError(f'{keyword} maps metrics to limits, as in {{"recall": 0.9}}.')
         for name, limit in (given or {}).items():
             checked = number(keyword, limit, f"a finite number for {name}", -inf)
-            rules.append(
-                Rule(canonical(getattr(name, "name", name)), keyword == "at_least", checked)
-            )
+            name = canonical(getattr(name, "name", name))
+            _refuse_out_of_range(name, checked)
+            rules.append(Rule(name, keyword == "at_least", checked))
     if needed and not rules:
         raise InputError(f"Give a rule to check, with {option('at_least')} or {option('at_most')}.")
     return rules
+
+
+def _refuse_out_of_range(name: str, limit: float) -> None:
+    """A limit such as 5 for a rate was meant in per cent, and would pass or fail any model."""
+    bounds = find(name)[0].bounds
+    if isinstance(bounds, tuple) and not bounds[0] <= limit <= bounds[1]:
+        raise InputError(
+            f"The limit for {name} is {limit:g}, but it lies from {bounds[0]:g} to {bounds[1]:g}. "
+            "Give it on the metric's own scale: 0.05 for 5%."
+        )
 
 
 @dataclass(frozen=True, slots=True)

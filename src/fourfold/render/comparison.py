@@ -195,6 +195,9 @@ def _tested_cells(row: Row, interval: list[str]) -> list[str]:
 def verdict_sentence(row: Row) -> str:
     """Word one row of "comparisons"."""
     model, reference = in_quotes(row["model"]), in_quotes(row["reference"])
+    if row["verdict"] == "inconclusive" and row["reason"]:
+        why = row["reason"].removeprefix("no test: ")
+        return f"{model} against {reference} was not tested on {row['metric']}: {why}."
     if row["verdict"] == "inconclusive":
         return f"{model} against {reference} is inconclusive on {row['metric']}."
     return f"{model} is {row['verdict']} than {reference} on {row['metric']}."
