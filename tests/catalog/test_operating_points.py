@@ -113,7 +113,7 @@ def test_skipping_stretches_changes_no_value_for_any_pair_of_metrics(monkeypatch
         if best.better
     ]
     whole = ff.evaluate(truth, metrics=names, **keywords)
-    monkeypatch.setattr(ranking, "_STRETCH", 16)
+    monkeypatch.setattr(ranking, "STRETCH", 16)
     for name in names:
         own = keywords | ({} if "cost" in name else {"cost_fp": None, "cost_fn": None})
         found, expected = ff.evaluate(truth, metrics=[name], **own)[name], whole[name]
@@ -126,9 +126,9 @@ def test_skipping_stretches_changes_no_value_for_any_pair_of_metrics(monkeypatch
 def test_skipping_stretches_changes_no_interval(monkeypatch, name):
     rng, truth, score = scored(50_000)
     weight = rng.uniform(1, 2, truth.size)
-    monkeypatch.setattr(ranking, "_STRETCH", 1 << 20)
+    monkeypatch.setattr(ranking, "STRETCH", 1 << 20)
     expected = only(name, truth, score, sample_weight=weight).to_dict()
-    monkeypatch.setattr(ranking, "_STRETCH", 128)
+    monkeypatch.setattr(ranking, "STRETCH", 128)
     assert only(name, truth, score, sample_weight=weight).to_dict() == approx(expected)
 
 
