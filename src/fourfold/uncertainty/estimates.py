@@ -23,7 +23,13 @@ from fourfold.uncertainty.bootstrap import expanded, percentiles, resample
 from fourfold.uncertainty.calibration import calibration_interval
 from fourfold.uncertainty.gradients import derivative_of, has_step
 from fourfold.uncertainty.intervals import Interval, closed_form
-from fourfold.uncertainty.jackknife import is_average, jackknife, spanning
+from fourfold.uncertainty.jackknife import (
+    Deletions,
+    delete_clusters,
+    delete_rows,
+    is_average,
+    spanning,
+)
 from fourfold.uncertainty.lingering import between_periods, either, widened
 from fourfold.uncertainty.operating import over_thresholds, refuse_rescaled_levels
 from fourfold.uncertainty.top_rows import at_least_binomial
@@ -122,12 +128,15 @@ def _unscaled(
     shared = bool(settings.interval and rows and len(rows) in SIDE_BY_SIDE) and (
         summaries.clusters is not None or any(m.need.layout != "whole" for m in measures)
     )
+    deletions: dict[Need, Deletions] = {}
     each = in_parallel(
-        lambda measure: (measure.name, _in_closed_form(measure, summaries, settings)),
+        lambda measure: (measure.name, _in_closed_form(measure, summaries, settings, deletions)),
         measures,
         shared,
     )
     found = dict(each)
+    if not settings.interval:
+        return found
     drawn = [m for m in measures if _is_resampled(m, found[m.name], summaries, settings)]
     resamples = resample(drawn, summaries.summaries, summaries.builder, settings) if drawn else []
     for measure, values in zip(drawn, resamples, strict=True):
@@ -152,7 +161,9 @@ def _over_time(
     return found._replace(interval=interval, variance=variance or found.variance)
 
 
-def _in_closed_form(measure: Measure, summaries: SummarySet, settings: Settings) -> Estimates:
+def _in_closed_form(
+    measure: Measure, summaries: SummarySet, settings: Settings, deletions: dict[Need, Deletions]
+) -> Estimates:
     summary = summaries[measure.need]
     value, remarks = value_of(measure, summary.view())
     if not settings.interval:
@@ -164,8 +175,14 @@ def _in_closed_form(measure: Measure, summaries: SummarySet, settings: Settings)
         return Estimates(value, remarks, None, f"no interval: {measure.metric.interval}")
     elif has_step(measure, summary):
         return Estimates(value, remarks, None, _STEP)
+    elif (gradient := _gradient(measure, summaries)) is None:
+        interval = None
+    elif is_average(measure, summary, remarks):
+        interval, variance = _jackknifed(
+            measure, summaries, value, gradient, settings.confidence, deletions
+        )
     else:
-        interval, variance = _linearised(measure, summaries, value, remarks, settings.confidence)
+        interval, variance = _linearised(measure, summaries, value, gradient, settings.confidence)
     if interval is None:
         return Estimates(value, remarks, None, _NOT_KEPT)
     if remarks.fixed is not None:
@@ -174,36 +191,56 @@ def _in_closed_form(measure: Measure, summaries: SummarySet, settings: Settings)
     return Estimates(value, remarks, interval._replace(qualifiers=design), variance=variance)
 
 
+def _gradient(measure: Measure, summaries: SummarySet) -> Any:
+    summary = summaries[measure.need]
+    usable = measure.metric.interval != "bootstrap" or summaries.builder
+    return derivative_of(measure, summary) if usable and isinstance(summary, Smooth) else None
+
+
 @np.errstate(all="ignore")
 def _linearised(
-    measure: Measure, summaries: SummarySet, value: Array, remarks: Remarks, confidence: float
+    measure: Measure, summaries: SummarySet, value: Array, gradient: Any, confidence: float
 ) -> tuple[Interval | None, Variance | None]:
-    need, summary = measure.need, summaries[measure.need]
-    smooth = isinstance(summary, Smooth) and (
-        measure.metric.interval != "bootstrap" or summaries.builder
-    )
-    gradient = derivative_of(measure, summary) if smooth else None
-    if gradient is None or (variance := variance_of(need, gradient, summaries)) is None:
+    if (variance := variance_of(measure.need, gradient, summaries)) is None:
         return None, None
-    if is_searched(need.term):
-        return over_thresholds(measure, summary, value, gradient, variance, confidence), variance
-    if not is_average(measure, summary, remarks):
-        return closed_form(measure, summary, value, gradient, variance, confidence), variance
-    deleted = jackknife(measure, summary, value, gradient, summaries.clusters)
-    if summaries.clusters and deleted.by_cluster is not None:
-        wider = over_clusters(deleted.by_cluster, summaries.clusters, summaries.groups)
+    around = over_thresholds if is_searched(measure.need.term) else closed_form
+    return around(measure, summaries[measure.need], value, gradient, variance, confidence), variance
+
+
+@np.errstate(all="ignore")
+def _jackknifed(
+    measure: Measure,
+    summaries: SummarySet,
+    value: Array,
+    gradient: Any,
+    confidence: float,
+    deletions: dict[Need, Deletions],
+) -> tuple[Interval | None, Variance | None]:
+    """Give an average's interval. `deletions` keeps what the next average can use again."""
+    need, summary, clusters = measure.need, summaries[measure.need], summaries.clusters
+    if clusters and need in clusters.summaries:
+        if need not in deletions:
+            deletions[need] = Deletions.of(summary, clusters.summaries[need], clusters.owner)
+        rest, bias = delete_clusters(measure, summary, value, gradient, clusters, deletions[need])
+        linear = clusters.influence(need, summary, gradient, None)
+        assert linear is not None
+        # Without a cluster, the others are a share 1 - h of the sample (Busing et al. 1999).
+        totals = (linear - rest) / clusters.leverage.factor
+        usual, wider = (over_clusters(x, clusters, summaries.groups) for x in (linear, totals))
+    elif found := variance_of(need, gradient, summaries):
+        differences, bias = delete_rows(measure, summary, value, gradient)
+        usual, wider = found, variance_of(need, differences, summaries) or found
     else:
-        wider = variance_of(need, deleted.gradient, summaries) or variance
+        return None, None
     bounds = closed_form(measure, summary, value, gradient, wider, confidence).bounds
-    bounds = spanning(bounds, deleted.bias, measure.bounds)
-    return Interval(bounds, variance.stderr, "jackknife"), wider
+    return Interval(spanning(bounds, bias, measure.bounds), usual.stderr, "jackknife"), wider
 
 
 def _is_resampled(
     measure: Measure, found: Estimates, summaries: SummarySet, settings: Settings
 ) -> bool:
     """Resample on request, and where there is no closed form; without rows, only plain counts."""
-    if not (settings.interval and has_interval(measure)):
+    if not has_interval(measure):
         return False
     counts = measure.need == Need(Confusion) and summaries.groups == 1
     counts &= not (summaries.sampled or summaries.clusters)

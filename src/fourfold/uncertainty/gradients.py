@@ -13,7 +13,7 @@ from fourfold.catalog.undefined import with_remarks
 from fourfold.summaries.base import Smooth, Summary
 from fourfold.summaries.derivatives import UNTRACEABLE, Operation, differentiate, operations, plain
 from fourfold.summaries.ranking import Ranking, Steps
-from fourfold.uncertainty.jackknife import is_average, jackknife
+from fourfold.uncertainty.jackknife import delete_rows, is_average
 
 _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
 _TESTS_OF_VALIDITY = (np.isnan, np.isinf, np.isfinite)
@@ -26,12 +26,12 @@ _UNDEFINED_AT_ZERO = {np.true_divide: 1, np.log: 0, np.log2: 0, np.log10: 0, np.
 
 
 def gradient_of(measure: Measure, summary: Smooth) -> Any:
-    """Give what influence values are found from: the derivative, or the jackknife's slopes."""
+    """Give what influence values are found from: the derivative, or the jackknife's differences."""
     derivative = derivative_of(measure, summary)
     if derivative is None or not is_average(measure, summary):
         return derivative
     value = with_remarks(measure.formula, summary.view())[0]
-    return jackknife(measure, summary, value, derivative).gradient
+    return delete_rows(measure, summary, value, derivative)[0]
 
 
 def derivative_of(measure: Measure, summary: Smooth) -> Any:

@@ -5,6 +5,7 @@ to an average one by one, so the loss of a row is followed in each class apart. 
 for each filled cell, and none for each row.
 """
 
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,9 @@ import numpy as np
 from fourfold.catalog import Measure
 from fourfold.catalog.undefined import Remarks, with_remarks
 from fourfold.inputs.containers import Array
+from fourfold.inputs.labels import is_whole
+from fourfold.kernels.coding import factorize, first_rows, look_up
+from fourfold.kernels.sums import total_by_code
 from fourfold.kernels.threads import blocks
 from fourfold.summaries.base import defined, quotient
 from fourfold.summaries.clusters import Clusters
@@ -24,15 +28,40 @@ _BLOCK = 1 << 13
 _FEW_UNITS = 10
 
 
-class Jackknife(NamedTuple):
-    """What deleting rows shows of an average."""
+class Deletions(NamedTuple):
+    """What the clusters hold of each class that they touch. All averages of a report share it.
 
-    gradient: Counts
-    """The change for each unit of a deleted row's weight. Its variance is the jackknife's."""
-    bias: Array
-    """Quenouille's estimate in each group, raised for a long tail."""
-    by_cluster: Array | None = None
-    """If whole clusters were deleted, the influence of each. Then `gradient` is the derivative."""
+    Small clusters have the same counts over and over, and a formula runs once on each `removed`.
+    """
+
+    place: Array
+    """The pair of group and class from which each of `removed` is taken."""
+    removed: Array
+    unit: Array
+    """The cluster, for each pair of cluster and class."""
+    entry: Array
+    """Which of `removed` that pair has."""
+    square: Array
+    """For each class, the sum of its clusters' squared true weights."""
+
+    @classmethod
+    def of(cls, summary: Confusion | Stacked, by_cluster: Any, owner: Array) -> "Deletions":
+        """Read the same rows' counts in each cluster. `owner` has the clusters' groups."""
+        classes, parts = (_classes_of(x, squared=False) for x in (summary, by_cluster))
+        touched = np.flatnonzero(parts.weight[:3].any(axis=0))
+        unit, removed = parts.group[touched], parts.weight.take(touched, 1)
+        place, size = _places(classes, owner[unit], parts.code[touched]), classes.group.size
+        square = np.bincount(place, (removed[0] + removed[2]) ** 2, size)
+        shape = (size, *(int(most) + 1 for most in removed.max(axis=1, initial=0)))
+        if prod(shape) >= 1 << 62 or not is_whole(removed):
+            return cls(place, removed, unit, np.arange(unit.size), square)
+        keys = place.astype(np.int64)
+        for cell, width in zip(removed, shape[1:], strict=True):
+            keys *= width
+            keys += cell.astype(np.int64)
+        entry, distinct = factorize(keys)
+        first = first_rows(entry, distinct.size)
+        return cls(place[first], removed.take(first, 1), unit, entry, square)
 
 
 class _Classes(NamedTuple):
@@ -73,53 +102,64 @@ def is_average(measure: Measure, summary: Any, remarks: Remarks | None = None) -
 
 
 @np.errstate(all="ignore")
-def jackknife(
-    measure: Measure, summary: Any, value: Array, gradient: Any, clusters: Clusters | None = None
-) -> Jackknife:
-    """Delete a row from each filled cell of each class, or else each of the `clusters`."""
+def delete_rows(measure: Measure, summary: Any, value: Array, gradient: Any) -> tuple[Any, Array]:
+    """Delete a row from each filled cell of each class.
+
+    Gives the change for each unit of a deleted row's weight, as a gradient whose variance is the
+    jackknife's, and Quenouille's estimate of each group's bias, raised for a long tail.
+    """
     classes = _classes_of(summary)
-    shape, weight, size = classes.view.tp.shape, classes.weight, classes.group.size
-    tangent = np.empty((4, *shape))
-    tangent[0], tangent[1], tangent[2], tangent[3] = gradient
-    tangent = tangent.reshape(4, size)
-
-    def change(place: Array, left: Array) -> tuple[Array, Array]:
-        """Give the group of each of these classes, and its change if just these counts are left."""
-        counts = _Altered(*np.concatenate([weight, left], axis=1))
-        counts.classes, counts.place, counts.group = classes, place, classes.group[place]
-        return counts.group, measure.formula(counts) - value[counts.group]
-
-    if clusters and measure.need in clusters.summaries:
-        parts = _classes_of(clusters.summaries[measure.need], squared=False)
-        rest: Array = np.zeros(parts.group.size)
-        tangent[weight == 0], square = 0, np.zeros(size)
-        for block in blocks(rest.size, max(_BLOCK, size)):
-            touched = block.start + np.flatnonzero(parts.weight[:3, block].any(axis=0))
-            place = _places(classes, clusters.owner[parts.group[touched]], parts.code[touched])
-            removed = parts.weight.take(touched, 1)
-            square += np.bincount(place, (removed[0] + removed[2]) ** 2, size)
-            moved = change(place, _less(weight.take(place, 1), removed))[1]
-            rest[touched] = moved + np.einsum("cp,cp->p", tangent.take(place, 1), removed)
-        rest = np.bincount(parts.group, defined(rest), clusters.owner.size)
-        # Without a cluster, the others are a share 1 - h of the sample (Busing et al. 1999).
-        kept = 1 / clusters.leverage.factor
-        linear = clusters.influence(measure.need, summary, gradient, None)
-        assert linear is not None
-        totals, tail = (linear - rest) * kept, _for_a_long_tail(classes, square, value.size)
-        return Jackknife(gradient, tail * clusters.by_group(rest * kept, value.size), totals)
+    weight, tangent = classes.weight, _tangent(classes, gradient)
     read = np.array([[np.ndim(field) > 0] for field in gradient])
     filled = np.flatnonzero(read & (weight > 0))
-    cell, place = np.divmod(filled, size)
+    cell, place = np.divmod(filled, classes.group.size)
     mass, left = weight.take(filled), weight.take(place, 1)
     step = classes.square.take(filled) / mass
     left[cell, np.arange(cell.size)] = _less(mass, step)
-    group, moved = change(place, left)
     # What the gradient does not foresee, for each unit of weight.
-    rest = defined(moved / step + tangent.take(filled))
+    rest = defined(_change(measure, classes, value, place, left) / step + tangent.take(filled))
     tangent.ravel()[filled] -= rest
-    bias = np.bincount(group, rest * mass, value.size)
+    bias = np.bincount(classes.group[place], rest * mass, value.size)
     bias = bias * _for_a_long_tail(classes, classes.square[0] + classes.square[2], value.size)
-    return Jackknife(gradient._make(tangent.reshape(4, *shape)), bias)
+    return gradient._make(tangent.reshape(4, *classes.view.tp.shape)), bias
+
+
+@np.errstate(all="ignore")
+def delete_clusters(
+    measure: Measure,
+    summary: Any,
+    value: Array,
+    gradient: Any,
+    clusters: Clusters,
+    deletions: Deletions,
+) -> tuple[Array, Array]:
+    """Give each cluster's change that the gradient does not foresee, and each group's bias."""
+    classes = _classes_of(summary, squared=False)
+    weight, tangent = classes.weight, _tangent(classes, gradient)
+    tangent[weight == 0], rest = 0, np.empty(deletions.place.size)
+    for block in blocks(rest.size, max(_BLOCK, classes.group.size)):
+        place, removed = deletions.place[block], deletions.removed[:, block]
+        moved = _change(measure, classes, value, place, _less(weight.take(place, 1), removed))
+        rest[block] = moved + np.einsum("cp,cp->p", tangent.take(place, 1), removed)
+    totals = total_by_code(
+        deletions.unit, look_up(defined(rest), deletions.entry), clusters.owner.size
+    )
+    bias = clusters.by_group(totals / clusters.leverage.factor, value.size)
+    return totals, bias * _for_a_long_tail(classes, deletions.square, value.size)
+
+
+def _tangent(classes: _Classes, gradient: Counts) -> Array:
+    """Lay a gradient out as the classes' weights are, in a new array."""
+    tangent = np.empty((4, *classes.view.tp.shape))
+    tangent[0], tangent[1], tangent[2], tangent[3] = gradient
+    return tangent.reshape(4, -1)
+
+
+def _change(measure: Measure, classes: _Classes, value: Array, place: Array, left: Array) -> Array:
+    """Give the change in the average if, of each of these classes, just these counts are left."""
+    counts = _Altered(*np.concatenate([classes.weight, left], axis=1))
+    counts.classes, counts.place, counts.group = classes, place, classes.group[place]
+    return measure.formula(counts) - value[counts.group]
 
 
 def _for_a_long_tail(classes: _Classes, square: Array, groups: int) -> Array:
