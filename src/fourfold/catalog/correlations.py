@@ -10,6 +10,8 @@ from fourfold.catalog.definition import metric
 from fourfold.catalog.undefined import finite_or_undefined, ratio, undefined_where
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
+from fourfold.kernels.copying import gather
+from fourfold.kernels.midranks import below_minus_above
 from fourfold.kernels.ordering import sorted_with_rows
 from fourfold.summaries.base import quotient
 from fourfold.summaries.comoments import Comoments, Covariation
@@ -42,16 +44,13 @@ def pearson(m: Covariation) -> Any:
 def _below_minus_above(values: Array, rows: Rows) -> Callable[[Array], Array]:
     """Prepare to total amounts over the lower rows of each row's group, less the higher ones."""
     ordered, order = sorted_with_rows(values + 0.0, rows.group)
-    group = np.zeros(len(rows), np.int32) if rows.group is None else rows.group[order]
-    opens = np.append(True, (ordered[1:] != ordered[:-1]) | (group[1:] != group[:-1]))
-    starts, tie = np.flatnonzero(opens), np.empty(len(rows), np.intp)
-    tie[order], owner = opens.cumsum() - 1, group[starts]
-    edges = owner.searchsorted(np.arange(rows.groups + 1))
+    opens = np.append(True, ordered[1:] != ordered[:-1])
+    ends = rows.but(weight=None).total().cumsum().astype(np.int64)
 
     def total(amounts: Array) -> Array:
-        reached = np.append(0, np.add.reduceat(amounts[order], starts).cumsum())
-        first, last = reached[edges[:-1]][owner], reached[edges[1:]][owner]
-        return ((reached[:-1] - first) - (last - reached[1:]))[tie]
+        out = np.empty(len(rows))
+        below_minus_above(gather(amounts, order), opens, ends, order, out)
+        return out
 
     return total
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from fourfold.catalog import Measure
 from fourfold.catalog.calibration import brier_miscalibration
+from fourfold.catalog.correlations import pearson, spearman
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.planning.plan import STAKES, Plan, has_class_totals
@@ -103,13 +104,15 @@ def of_quantities(plan: Plan, summaries: SummarySet) -> dict[str, float]:
         return need.kind.build(histogram.predicting(constant), need.term)
 
     built = {plan.moments: by_output(moments, lambda part, _: part.of_the_mean())}
-    others = [measure.need for measure in plan.measures if measure.need not in built]
+    # A constant has no correlation with anything, which takes no pass over the rows to see.
+    undefined = {m.name: np.nan for m in plan.measures if m.metric in (pearson, spearman)}
+    others = [m.need for m in plan.measures if m.need not in built and m.name not in undefined]
     if others and rows is not None:
         built |= Builder(rows.but(prediction=np.broadcast_to(mean, rows.truth.shape))).build(others)
     elif plan.distribution in summaries:
         histogram = summaries[plan.distribution]
         built |= {need: by_output(histogram, partial(from_histogram, need)) for need in others}
-    return _values([m for m in plan.measures if m.need in built], built, summaries.unit)
+    return undefined | _values([m for m in plan.measures if m.need in built], built, summaries.unit)
 
 
 def _values(measures: list[Measure], built: dict[Need, Any], unit: float) -> dict[str, float]:
