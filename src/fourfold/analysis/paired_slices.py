@@ -15,6 +15,7 @@ from fourfold.inputs.slices import Slices
 from fourfold.planning.plan import Plan
 from fourfold.result import Table
 from fourfold.sources.origin import Origin
+from fourfold.summaries.clusters import TOTALS
 from fourfold.summaries.sets import SummarySet
 from fourfold.uncertainty.differences import differences
 from fourfold.uncertainty.estimates import estimate
@@ -33,7 +34,10 @@ def estimates_of(plan: Plan, summaries: SummarySet) -> dict[str, Estimate]:
 
 def paired_on(plan: Plan, rows: Sequence[Rows], unit: float) -> tuple[Paired, list[Estimate]]:
     """Summarise each model's `rows`, and estimate a plan's only metric."""
-    paired = Paired([SummarySet.of_rows(one, plan.needs, unit, paired=True) for one in rows])
+    # No table or baseline is made, so the metric's own summary will do.
+    read = (plan.measures[0].need, TOTALS)
+    wanted = [need for need in plan.needs.overall if need in read]
+    paired = Paired([SummarySet.of_groups(x, wanted, plan.needs, unit, paired=True) for x in rows])
     return paired, [estimates_of(plan, one)[plan.measures[0].name] for one in paired.sets]
 
 
