@@ -108,6 +108,12 @@ def settings_of(function: Callable[..., Any] | None, skip: int = 1) -> dict[str,
 
 
 @cache
+def keywords_of(entry: Metric) -> dict[str, Any]:
+    """Give the `settings_of` a metric's term and formula, with their defaults."""
+    return settings_of(entry.term) | settings_of(entry.formula)
+
+
+@cache
 def parameters_of(entry: Metric) -> dict[str, Any]:
     """Give a metric's parameters, with their defaults."""
     found: dict[str, Any] = {}

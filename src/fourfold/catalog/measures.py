@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
+from fourfold.catalog.applicability import arrangement, check_inputs
 from fourfold.catalog.counts import ONE_CLASS
 from fourfold.catalog.definition import (
     FROM_THE_TASK,
@@ -17,17 +18,16 @@ from fourfold.catalog.definition import (
     Metric,
     arguments_of,
     is_built_in,
+    keywords_of,
     parameters_of,
-    settings_of,
 )
-from fourfold.catalog.names import AVERAGES, Name, find, parse
+from fourfold.catalog.names import Name, find, parse
 from fourfold.catalog.operating import at_the_best, condition, where_level_is_met
 from fourfold.catalog.undefined import note_skipped, ratio, remark, undefined_where
 from fourfold.errors import InputError, option
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.task import Task
 from fourfold.summaries.base import Term
-from fourfold.summaries.best_points import is_searched
 from fourfold.summaries.building import Need
 from fourfold.summaries.confusion import Confusion
 from fourfold.summaries.counts import Counts
@@ -91,7 +91,7 @@ def resolve(name: str, task: Task, settings: Settings, row_costs: bool = False) 
     """Prepare a metric, or say why it does not apply. `row_costs` says costs vary by row."""
     entry, average, _ = parsed = parse(name)
     key = str(parsed)
-    _check_inputs(key, entry, task)
+    check_inputs(key, entry, task)
     if entry.sides:
         sides = _sides(parsed, task, settings, row_costs)
         return _bind_at_level(key, task.kind, len(task.classes), task.listed, *sides)
@@ -102,7 +102,7 @@ def resolve(name: str, task: Task, settings: Settings, row_costs: bool = False) 
     elif not average:
         entry = entry.variants.get(task.kind, entry)
     given = tuple(
-        getattr(task, x) if x in FROM_THE_TASK else settings.get(x) for x in _defaults(entry)
+        getattr(task, x) if x in FROM_THE_TASK else settings.get(x) for x in keywords_of(entry)
     )
     classes = len(task.classes)
     return _bind(
@@ -113,39 +113,6 @@ def resolve(name: str, task: Task, settings: Settings, row_costs: bool = False) 
 def _for_values(entry: Metric, task: Task, settings: Settings) -> Metric:
     case = ["lower"] * (settings.better == "lower") + ["share"] * task.zero_or_one
     return entry.variants.get(" ".join(case), entry)
-
-
-def _check_inputs(name: str, entry: Metric, task: Task) -> None:
-    if entry.reads == "values" and task.kind != "values":
-        raise InputError(f"{name} is for rows that are already scored. Pass {option('value')}.")
-    if task.kind == "values":
-        if entry.reads != "values":
-            raise InputError(f"{name} needs a truth, which {option('value')} lacks. Use mean.")
-        return
-    if (entry.reads == "quantities") != (task.kind == "regression"):
-        wanted = "quantities" if entry.reads == "quantities" else "classes"
-        raise InputError(f"{name} is for {wanted}, but the task is {task.kind}. Leave it out.")
-    if entry.summary is ImageMeans and not task.entries:
-        raise InputError(f"{name} is for masks or sequences, with one along the first axis each.")
-    if entry.reads == "predictions" and not task.predictions:
-        raise InputError(
-            f"{name} needs predictions, and scores outside [0, 1] have no usual threshold. "
-            f"Pass {option('threshold')}, or {option('logits', True)}."
-        )
-    confidence_will_do = entry.reads == "confidence" and task.probabilities
-    if entry.reads not in ("predictions", "quantities") and not (task.scores or confidence_will_do):
-        each = " with a column for each class" if task.kind == "multiclass" else ""
-        raise InputError(f"{name} needs scores. Pass {option('y_score')}{each}.")
-    if entry.reads in ("probabilities", "confidence") and not task.probabilities:
-        raise InputError(
-            f"{name} needs probabilities: scores from 0 to 1 that, with several classes, add up to "
-            f"1. If these are logits, pass {option('logits', True)}."
-        )
-
-
-@cache
-def _defaults(entry: Metric) -> dict[str, Any]:
-    return settings_of(entry.term) | settings_of(entry.formula)
 
 
 @lru_cache(maxsize=1024)
@@ -162,7 +129,7 @@ def _bind(
     recipe = (average, kind, classes, unaveraged, prevalence, given)
     settings = {
         setting: default if value is None else value
-        for (setting, default), value in zip(_defaults(entry).items(), given, strict=True)
+        for (setting, default), value in zip(keywords_of(entry).items(), given, strict=True)
     }
     parsed = parse(name)
     spelled = dict(parsed.parameters)
@@ -185,7 +152,7 @@ def _bind(
     bounds = entry.bounds(**own(entry.bounds, 0)) if callable(entry.bounds) else entry.bounds
     if entry.summary is ImageMeans and prevalence is not None:
         raise InputError(f"{name} cannot be restated for a {option('prevalence')}. Leave one out.")
-    layout, average = _arrangement(parsed, entry, kind, classes)
+    layout, average = arrangement(parsed, entry, kind, classes)
     if average and layout != "pooled":
         included = ~np.isin(np.arange(classes), unaveraged)
         formula = partial(averaged, formula, average, included, kind == "binary")
@@ -241,50 +208,11 @@ def _bind_at_level(
     )
     layout, average = ("whole", None)
     if kind != "binary":
-        layout, average = _arrangement(parsed, entry, kind, classes)
+        layout, average = arrangement(parsed, entry, kind, classes)
     if average and layout != "pooled":
         formula = partial(averaged, formula, average, np.arange(classes) < listed_classes, False)
     need, settings = Need(Ranking, term, layout), best.settings | held.settings
     return Measure(name, entry, need, formula, best.bounds, settings, average, False, recipe)
-
-
-def _arrangement(name: Name, entry: Metric, kind: str, classes: int) -> tuple[str, str | None]:
-    """Give the layout of the summary, and how its columns are averaged."""
-    average = name.average
-    counts, ranked = entry.summary is Confusion, entry.summary is Ranking
-    allowed: tuple[str, ...] = AVERAGES if ranked else AVERAGES[:3] if counts else ()
-    if ranked and (entry.sides or is_searched(entry.term and Term(entry.term))):
-        allowed = AVERAGES[:4]
-    if kind == "binary" and ranked:
-        allowed = AVERAGES if entry.interval == "delong" else ()
-    if average and (average not in allowed or (average == "ovo" and kind == "multilabel")):
-        raise InputError(f"{name} does not apply to a {kind} task. Use {name.averaged(None)}.")
-    if kind == "values":
-        if average:
-            raise InputError(f"{name} is an average over classes. Use {name.averaged(None)}.")
-        return "whole", None
-    if kind == "regression":
-        return ("columns", entry.over_outputs) if classes > 1 else ("whole", None)
-    if kind == "binary":
-        return "whole", average if counts else None
-    if not average and entry.case in (kind, "row_costs"):
-        return "whole", None
-    if counts and not average:
-        two = f", or name the positive class with {option('pos_label')}" if classes == 2 else ""
-        macro, micro, weighted = map(name.averaged, AVERAGES[:3])
-        raise InputError(
-            f"{name} has a value for each class. Choose {macro}, {micro} or {weighted}{two}."
-        )
-    if counts:
-        return "whole" if kind == "multiclass" else "columns", average
-    if kind == "multilabel" and "places" in _defaults(entry):
-        raise InputError(f"{name} is for ordered classes, one to a row. Use kappa_macro.")
-    if kind == "multilabel" and "k" in _defaults(entry):
-        raise InputError(f"{name} is for one true class a row. Use average_precision.")
-    if kind == "multiclass" and not ranked:
-        raise InputError(f"{name} is for two classes. Leave it out.")
-    layout = {"micro": "pooled", "ovo": "balanced"}.get(average or "", "columns")
-    return layout, average or "macro"
 
 
 def averaged(formula: Formula, how: str, included: Any, binary: bool, view: Any) -> Any:
