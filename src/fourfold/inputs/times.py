@@ -76,6 +76,8 @@ def zone_called(basis: str) -> tzinfo | None:
 
 def read_times(source: Column) -> Times:
     """Read dates, times, text that spells either, or plain numbers such as steps."""
+    if isinstance(source, Times):
+        return source
     if source.values.ndim != 1:
         raise InputError(f"{source.name} has several columns. {option('time')} takes one.")
     missing, kind = missing_rows(source), source.values.dtype.kind

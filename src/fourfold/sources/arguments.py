@@ -109,6 +109,11 @@ class Arguments:
                 used.setdefault(keyword, []).extend(value)
         return used
 
+    def only_times(self) -> list[Any]:
+        """Give the column of `time`, unless another keyword uses it too."""
+        times = (used := self.names()).pop("time", [])
+        return [name for name in times if not any(name in some for some in used.values())]
+
     def _unused(self, frame: Frame) -> list[Any]:
         used = {name for names in self.names().values() for name in names}
         return [name for name in frame.names if name not in used]
@@ -136,6 +141,7 @@ class Arguments:
         if frame is None:
             return self.given({})
         frame.expect(uses := self.to_read(settings))
+        frame.times = self.only_times()
         return self.given(frame.read(uses.names))
 
     def given(self, columns: Mapping[Any, Column]) -> Columns:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from fourfold.errors import InputError, option, quoted
 from fourfold.inputs.columns import Column, by_position
 from fourfold.inputs.containers import split_frame
+from fourfold.inputs.iso import iso_times
 from fourfold.inputs.labels import hold_the_same
 from fourfold.inputs.nested import Path, at_path, inner_paths
 from fourfold.inputs.tags import column_or_tags
@@ -19,9 +20,12 @@ if TYPE_CHECKING:
 _HEAD = 100
 
 
-def named_column(values: Any, name: Any, locate: Any = by_position) -> Column:
-    """Read a table's column."""
-    read = column_or_tags(values, f"column {quoted(name)}", locate)
+def named_column(
+    values: Any, name: Any, locate: Any = by_position, times: Collection[Any] = ()
+) -> Column:
+    """Read a table's column. Those that are used only as `times` may be read as that at once."""
+    known = (values, f"column {quoted(name)}", locate)
+    read = (iso_times(*known) if name in times else None) or column_or_tags(*known)
     if read.values.ndim == 1:
         read.headers = [name]
     return read
@@ -40,6 +44,8 @@ class Frame:
     """Whether types were inferred from a file, so that 1 and "1" may be the same label."""
     spread = False
     """Whether the rows are on a cluster."""
+    times: Collection[Any] = ()
+    """The columns that are read for nothing but `time`."""
 
     def __init__(
         self, names: Sequence[Any], columns: Sequence[Any], locate: Any = by_position
@@ -93,7 +99,8 @@ class Frame:
             root, *path = self._inner_paths[name]
             items = _first_items(self._columns[root][0], None)
             return named_column([at_path(item, path) for item in items], name, self._locate)
-        first, *others = (named_column(x, name, self._locate) for x in self._columns[name])
+        times = self.times if len(self._columns[name]) == 1 else ()
+        first, *others = (named_column(x, name, self._locate, times) for x in self._columns[name])
         if not all(hold_the_same(first, other) for other in others):
             raise InputError(
                 f"{self.name} has two columns called {quoted(name)} that differ. Rename one."
@@ -101,11 +108,15 @@ class Frame:
         return first
 
 
-def columns_of(table: Any, names: Sequence[Any], locate: Any = by_position) -> dict[Any, Column]:
+def columns_of(
+    table: Any, names: Sequence[Any], locate: Any = by_position, times: Collection[Any] = ()
+) -> dict[Any, Column]:
     """Read columns of a Polars or Arrow table."""
     split = split_frame(table)
     assert split
-    return Frame(*split, locate).read(names)
+    frame = Frame(*split, locate)
+    frame.times = times
+    return frame.read(names)
 
 
 class FileFrame(Frame):
@@ -139,4 +150,6 @@ class FileFrame(Frame):
         if (tensor := self.source.tensor()) is not None:
             return {name: named_column(tensor, name, self.source.locate) for name in names}
         table = self.source.read(names, text=text, classes=classes)
-        return {name: named_column(table[name], name, self.source.locate) for name in names}
+        return {
+            name: named_column(table[name], name, self.source.locate, self.times) for name in names
+        }

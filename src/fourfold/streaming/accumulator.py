@@ -157,10 +157,8 @@ class Accumulator:
         if y_pred is data is None and len(getattr(y_score, "shape", ())) > 1:
             y_score = self._on_arrival(y_true, y_score)
             y_true = truth_beside(y_true, y_score)
-        passed, small = (y_true, y_pred, y_score, sample_weight, by, cluster), self._small
-        plain = (
-            data is value is id is frequency is cost_fp is cost_fn is find_errors is time is None
-        )
+        passed, small = (y_true, y_pred, y_score, sample_weight, by, cluster, time), self._small
+        plain = data is value is id is frequency is cost_fp is cost_fn is find_errors is None
         plain &= baseline is None
         if plain and small and small.add(passed):
             if small.values >= self._kept.block:
@@ -190,7 +188,9 @@ class Accumulator:
         self._kept = state = earlier.adding(chunk)
         self._small = None
         if plain and earlier.known and state.known and state.known.tags is None:
-            self._small = SmallBatches.like(passed, given, state.known, state.takes_any_class)
+            self._small = SmallBatches.like(
+                passed, given, state.known, state.takes_any_class, state.clock
+            )
 
     def _on_arrival(self, y_true: Any, y_score: Any) -> Any:
         """Reduce a score for each class, unless the scores are better kept whole for now."""

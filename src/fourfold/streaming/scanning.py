@@ -120,7 +120,8 @@ class _Scan:
         for table in self._source.batches(names):
             given, locate = None, partial(_marked, start)
             with self._noting_errors():
-                given = self._arguments.given(columns_of(table, names, locate))
+                columns = columns_of(table, names, locate, self._arguments.only_times())
+                given = self._arguments.given(columns)
             if given:
                 yield given
             self._progress(start := start + len(table))

@@ -12,12 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.inputs.columns import Column, column, extremes
+from fourfold.inputs.clock import MOST_PERIODS, Clock, Period
+from fourfold.inputs.columns import Column, column, extremes, missing_rows
 from fourfold.inputs.containers import Array, library_of, unpack
 from fourfold.inputs.given import Columns
 from fourfold.inputs.labels import is_whole
 from fourfold.inputs.profile import DataProfile, ScoreProfile
 from fourfold.inputs.reduced import ReducedColumn, rounding_slack
+from fourfold.inputs.times import DAY, SECOND, read_times
 from fourfold.kernels.classes import MISSING
 from fourfold.kernels.losses import gap_from_one
 from fourfold.streaming.state import LEAST_VALUES
@@ -84,6 +86,22 @@ class _Words(NamedTuple):
         return np.array(items, object)
 
 
+class _Instants(NamedTuple):
+    """Likewise for NumPy's times, which must lie between two others."""
+
+    name: str
+    container: Any
+    dtype: Any
+    low: np.datetime64
+    high: np.datetime64
+
+    def copy(self, value: Array) -> Array | None:
+        if value.dtype != self.dtype or value.ndim != 1 or not 0 < value.size <= SMALL:
+            return None
+        ends = np.array([value.min(), value.max()]).astype("M8[ms]")
+        return value.copy() if self.low <= ends[0] and ends[1] <= self.high else None
+
+
 class _Reduced(NamedTuple):
     """Likewise for reduced scores, which may raise no flag that earlier ones did not."""
 
@@ -101,10 +119,10 @@ class _Reduced(NamedTuple):
 class SmallBatches:
     """Copies of batches that are like one which was accepted.
 
-    A batch is the truth, predictions, scores, weights, slices and clusters; None where not given.
+    A batch is the truth, predictions, scores, weights, slices, clusters and times, each or None.
     """
 
-    def __init__(self, expected: list[_Numbers | _Words | _Reduced | None]) -> None:
+    def __init__(self, expected: list[_Numbers | _Words | _Instants | _Reduced | None]) -> None:
         self._expected = expected
         self._more_a_row = (_VALUES_A_REDUCED_ROW - 1) * isinstance(expected[2], _Reduced)
         self.values = 0
@@ -113,18 +131,26 @@ class SmallBatches:
 
     @classmethod
     def like(
-        cls, passed: tuple[Any, ...], given: Columns, profile: DataProfile, any_class: bool
+        cls,
+        passed: tuple[Any, ...],
+        given: Columns,
+        profile: DataProfile,
+        any_class: bool,
+        clock: Clock | None,
     ) -> "SmallBatches | None":
         """Describe the harmless batches like this one; None if there are none.
 
         With `any_class`, they may bring classes that the `profile` lacks.
         """
-        if len(given.by) > 1 or any(x.values.size > SMALL for x in (given.truth, *given.scores)):
+        time, slices = (given.by[0], given.by[1:]) if clock else (None, given.by)
+        if len(slices) > 1 or any(x.values.size > SMALL for x in (given.truth, *given.scores)):
             return None
         prediction, score, by = (
-            next(iter(some), None) for some in (given.predictions, given.scores, given.by)
+            next(iter(some), None) for some in (given.predictions, given.scores, slices)
         )
-        sources = (given.truth, prediction, score, given.sample_weight, by, given.cluster)
+        sources = (given.truth, prediction, score, given.sample_weight, by, given.cluster, time)
+        if time and (passed[0] is None or missing_rows(given.truth) is not None):
+            return None
         if profile.has("entries"):
             return None
         # Scores were reduced only if every row's class has a column.
@@ -140,6 +166,7 @@ class SmallBatches:
             partial(_scores, profile.scores),
             partial(_numbers, "f", (0, float_info.max)),
             *[partial(_labels, (), True)] * 2,
+            partial(_times, clock),
         )
         expected = []
         for value, source, describe in zip(passed, sources, describers, strict=True):
@@ -178,10 +205,11 @@ class SmallBatches:
         if not self._copies:
             return None
         arrays = map(np.concatenate, zip(*self._copies, strict=True))
-        truth, prediction, score, weight, by, cluster = (
+        truth, prediction, score, weight, by, cluster, time = (
             [] if x is None else [_as_column(next(arrays), x)] for x in self._expected
         )
         one_weight, one_cluster = (next(iter(some), None) for some in (weight, cluster))
+        by = [*map(read_times, time), *by]
         return Columns(truth[0], prediction, score, one_weight, None, one_cluster, by)
 
     def clear(self) -> None:
@@ -189,7 +217,7 @@ class SmallBatches:
         self._copies, self.values = [], 0
 
 
-def _as_column(values: Array, expected: _Numbers | _Words | _Reduced) -> Column:
+def _as_column(values: Array, expected: _Numbers | _Words | _Instants | _Reduced) -> Column:
     if isinstance(expected, _Reduced):
         return ReducedColumn.of(values, expected.name, expected.classes)
     return column(values, expected.name)
@@ -201,6 +229,21 @@ def _numbers(kinds: str, limits: Limits, value: Any, source: Column) -> _Numbers
         return None
     width = unpack(value).values.shape[1:]
     return _Numbers(source.name, type(value), source.values.dtype, width, *limits)
+
+
+def _times(clock: Any, value: Any, source: Column) -> _Numbers | _Instants | None:
+    """Describe an array of times or numbers that cannot make too many periods."""
+    if type(value) is not np.ndarray or value.ndim != 1:
+        return None
+    length = Period.called(clock.every).length if clock.every else DAY
+    room = min((length * (MOST_PERIODS - 2) - (clock.last - clock.first)) // 2, 36_500 * DAY)
+    low, high = clock.first - room, clock.last + room
+    if value.dtype.kind == "M":
+        ends = np.array([low, high], "M8[ms]")
+        return _Instants(source.name, np.ndarray, value.dtype, *ends)
+    if value.dtype.kind not in "iuf" or max(-low, high) > 2**50:
+        return None
+    return _Numbers(source.name, np.ndarray, value.dtype, (), low / SECOND, high / SECOND)
 
 
 def _scores(known: ScoreProfile | None, value: Any, source: Column) -> _Numbers | _Reduced | None:
