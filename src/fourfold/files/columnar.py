@@ -109,7 +109,8 @@ class Columnar(Table):
         # Constants alone would make one row.
         scan = self._scan.select(stored or pl.nth(0).is_null().alias(names[0]))
         has_lists = any(x.is_nested() and name.strip() in names for name, x in self._stored.items())
-        most = max(1, BATCH_CELLS // len(names))
+        # Row groups mostly hold a power of two, and one that two batches share is decoded twice.
+        most = 1 << max(1, BATCH_CELLS // len(names)).bit_length() - 1
         # Slices are read only when asked for; Polars' own batches run ahead of a slow consumer.
         span = self._rows or range(self.expected_rows())
         start, total = span.start, span.stop
