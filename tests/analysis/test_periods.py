@@ -220,3 +220,43 @@ def test_one_more_row_does_not_end_a_shift():
     assert "Shift: since 10," in str(report)
     with pytest.raises(ff.InputError, match="No row has a truth"):
         report.check(at_least={"roc_auc": 0.5})
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda p: {"y_score": pl.DataFrame({"1": p, "0": 1 - p})},
+        lambda p: {"y_score": np.c_[1 - p, p], "pos_label": 0},
+        lambda p: {"y_score": np.log(np.c_[1 - p, p]), "logits": True, "threshold": 0.3},
+        lambda p: {"y_pred": p > 0.2, "pos_label": False},
+    ],
+)
+def test_the_share_flagged_needs_no_truth(traffic, model):
+    given = model(traffic["p"].to_numpy()) | {"time": traffic["day"]}
+    seen = ff.evaluate(traffic["y"].cast(int), **given, missing="drop").table("periods")
+    blind = ff.evaluate(**given).table("periods")
+    assert blind.select("selection_rate", "psi").equals(seen.select("selection_rate", "psi"))
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"y_pred": ["fraud", "ok"], "pos_label": "Fraud"},
+        {"y_score": [0.2, 0.7], "threshold": [0.3]},
+        {"y_score": [0.2, 0.7], "metrics": ["rmse"]},
+        {"y_pred": np.zeros((2, 3, 3))},
+    ],
+)
+def test_settings_are_checked_without_a_truth_too(keywords):
+    with pytest.raises(ff.InputError):
+        ff.evaluate(**keywords, time=[1, 2])
+
+
+@pytest.mark.parametrize("size", [500, 50_000])
+def test_one_stray_score_leaves_psi_as_it_is(size):
+    said = 290 + np.random.default_rng(0).normal(size=(2, size)) + [[0], [0.7]]
+    edges = np.quantile(said[0], np.arange(1, 10) / 10)
+    shares = np.bincount(edges.searchsorted(said[1])) / size
+    said[0, 0] = 0
+    table = ff.evaluate(y_pred=said.ravel(), time=np.arange(2).repeat(size)).table("periods")
+    assert table["psi"][1] == approx(((shares - 0.1) * np.log(shares / 0.1)).sum(), rel=0.05)

@@ -51,8 +51,8 @@ class Calendar:
         codes, own, count = np.zeros(1, np.intp), np.zeros(self._place.size, np.intp), 1
         if slices is not None:
             keys, (codes, own) = united([slices, slice_keys(traffic.slices)])
-            floats = plan.profile.slice_floats or [()] * len(traffic.slice_names)
-            every, count = Slices.of_keys(keys, traffic.slice_names, floats), keys.size
+            every = Slices.of_keys(keys, traffic.slice_names, plan.profile.slice_floats)
+            count = keys.size
             if count * length > _MOST_ROWS:
                 raise InputError(
                     f"{counted(count, 'slice')} in {counted(length, 'period')} are too many to "

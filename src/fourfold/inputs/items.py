@@ -13,6 +13,7 @@ from fourfold.inputs.containers import Array
 from fourfold.inputs.keys import NO_KEYS
 from fourfold.inputs.profile import DataProfile
 from fourfold.inputs.slices import cluster_codes, dense_codes
+from fourfold.inputs.times import Times
 from fourfold.kernels.coding import factorize
 
 
@@ -37,6 +38,8 @@ def one_id(parts: Sequence[Column]) -> Column:
 def cell(source: Column, row: int) -> str:
     """Show one row's value in a message."""
     value = source.values[row]
+    if isinstance(source, Times):
+        return source.shown(int(value))
     value = value.tolist() if source.categories is None else source.categories[value]
     return " / ".join(map(quoted, value)) if isinstance(value, tuple) else quoted(value)
 

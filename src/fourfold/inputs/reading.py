@@ -42,7 +42,7 @@ from fourfold.inputs.slices import cluster_codes, is_continuous, read_slices
 from fourfold.inputs.tagged import with_tags_settled
 from fourfold.inputs.tags import has_tags
 from fourfold.inputs.tensors import flattened
-from fourfold.inputs.timed import in_cells, is_timed, no_time
+from fourfold.inputs.timed import in_cells, is_timed, no_time, with_stand_in
 from fourfold.kernels.counting import count_pairs
 from fourfold.kernels.losses import gap_from_one
 
@@ -81,13 +81,17 @@ def read_chunk(
 
 
 def _read_timed(given: Columns, settings: Settings, part: bool) -> Chunk:
-    complete, traffic, notes = in_cells(given, settings)
+    every, labelled, traffic, notes = in_cells(given, settings)
+    complete = every if labelled is None else every.take(labelled)
     if part and notes:
         raise no_quantile_bins(next(x.name for x in given.by if is_continuous(x)))
     if not (traffic or part):
         given.complete(np.empty(0))
     size = len(complete.truth.values)
     chunk = _read_rows(complete, settings, part) if size else Chunk(Rows(np.empty(0)))
+    if traffic and not size and not given.values:
+        said = _read_rows(with_stand_in(every, settings), settings, part=True).profile
+        traffic = replace(traffic, said=said)
     chunk.dropped, chunk.traffic = len(given.truth.values) - size, traffic
     chunk.notes += notes
     return chunk

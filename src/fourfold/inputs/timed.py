@@ -1,7 +1,7 @@
 """Rows that have a time: put them in cells, and count what the model said of all of them."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from fourfold.kernels.stamps import ends_and_bits, in_steps, without_gaps
 from fourfold.kernels.sums import total_by_code
 from fourfold.kernels.threads import in_parallel, spans
 
+_SAMPLE = 1 << 13
+
 
 @dataclass(slots=True)
 class NoTruth(Column):
@@ -33,6 +35,8 @@ class NoTruth(Column):
     @classmethod
     def beside(cls, output: Column) -> "NoTruth":
         """Give one as long as the model's column."""
+        if output.values.ndim > 2:
+            raise InputError(f"Masks and sequences need their truth. Pass {option('y_true')}.")
         size = len(output.values)
         return cls(np.zeros(size, np.bool_), option("y_true"), missing=np.ones(size, np.bool_))
 
@@ -47,20 +51,38 @@ def no_time() -> InputError:
     return InputError(f"{option('every')} needs the rows' times. Pass {option('time')}.")
 
 
-def in_cells(
-    given: Columns, settings: Settings
-) -> tuple[Columns, Traffic | None, tuple[Note, ...]]:
-    """Give the complete rows with cells for times, and the traffic of those that lack only a truth.
+class InCells(NamedTuple):
+    """The rows that lack nothing but perhaps a truth, with cells for their times."""
 
-    The notes are those of `with_bins`, which must cut all rows alike.
-    """
+    given: Columns
+    labelled: Array | None = None
+    """The rows that have a truth, unless all do."""
+    traffic: Traffic | None = None
+    notes: tuple[Note, ...] = ()
+    """Those of `with_bins`, which must cut all rows alike."""
+
+
+def with_stand_in(given: Columns, settings: Settings) -> Columns:
+    """Give rows without a truth one that suits the model's columns, so that those can be read."""
+    output = (given.predictions + given.scores)[0]
+    if given.predictions:
+        return replace(given, truth=output)
+    several = settings.task == "multilabel" and output.values.ndim == 2
+    flags = np.zeros(output.values.shape[: 1 + several], np.bool_)
+    return replace(
+        given, truth=Column(flags, "the truth", headers=(several and output.headers) or None)
+    )
+
+
+def in_cells(given: Columns, settings: Settings) -> InCells:
+    """Put the rows in cells, and count their traffic."""
     if not isinstance(given.truth, NoTruth) and settings.missing == "error":
         complete_rows(given.columns(), "error")
     others = given.columns()[len(given.values) or 1 :]
     if (kept := complete_rows(others, settings.missing)) is not None:
         given = given.take(kept)
     if not len(given.truth.values):
-        return given, None, ()
+        return InCells(given)
     times, *by = given.by
     assert isinstance(times, Times)
     first, last, varying = ends_and_bits(times.values)
@@ -71,7 +93,7 @@ def in_cells(
     given = replace(given, by=[replace(times, values=codes, categories=cells.tolist()), *by])
     labelled = complete_rows(given.values or [given.truth], "drop")
     traffic = _traffic(given, clock, settings, frequency, labelled)
-    return given if labelled is None else given.take(labelled), traffic, notes
+    return InCells(given, labelled, traffic, notes)
 
 
 def _cells(stamps: Array, clock: Clock, varying: int) -> tuple[Array, Array]:
@@ -114,7 +136,6 @@ def _traffic(
         codes, labels = dense_codes(prediction)
         if len(labels) <= MOST_LABELS:
             predicted = Tally.of(group, keys.size, codes, weight, as_keys(labels))
-    in_unit = False
     amounts = prediction and not given.scores and _is_quantity(prediction)
     if amounts and predicted:
         values = predicted.values.astype(np.float64)
@@ -124,11 +145,9 @@ def _traffic(
         source = given.scores[0] if sides else prediction
         assert source
         output = sides[-1] if sides else numbers(source)
-        low, high = source.ends if output is source.values else extremes(output)
-        levels = _levels(group, keys.size, output, (low, high), weight)
-        in_unit = bool(sides) and not settings.logits and low >= 0 and high <= 1
-    names = slices.names[1:]
-    return Traffic(clock, keys, np.column_stack(sums), predicted, levels, in_unit, names)
+        ends = source.ends if output is source.values else extremes(output)
+        levels = _levels(group, keys.size, output, ends, weight)
+    return Traffic(clock, keys, np.column_stack(sums), predicted, levels, None, slices.names[1:])
 
 
 def _outputs(given: Columns, settings: Settings) -> tuple[list[Array], Column | None]:
@@ -162,9 +181,13 @@ def _is_quantity(source: Column) -> bool:
 def _levels(
     group: Array, groups: int, score: Array, ends: tuple[float, float], weight: Array | None
 ) -> Tally:
-    fill_levels(np.array(ends), 0, 0, levels := np.empty(2, np.int64))
-    low, high = levels.tolist()
-    shift, codes = least_shift(low, high), np.empty(score.size, np.int32)
-    in_parallel(lambda x: fill_levels(score[x], shift, low >> shift, codes[x]), spans(score.size))
-    values = np.arange(low >> shift, (high >> shift) + 1)
-    return Tally.of(group, groups, codes, weight, values, shift)
+    # A sample has no more levels than all rows do, so it never asks for too coarse ones.
+    sample = np.r_[ends, score[:: max(score.size // _SAMPLE, 1)]]
+    fill_levels(sample, 0, 0, levels := np.empty(sample.size, np.int64))
+    shift = least_shift(levels)
+    low, high = (levels[:2] >> shift).tolist()
+    codes = np.empty(score.size, np.int32 if (dense := high - low < _SAMPLE) else np.int64)
+    in_parallel(lambda x: fill_levels(score[x], shift, low, codes[x]), spans(score.size))
+    codes, values = (codes, np.arange(high - low + 1)) if dense else factorize(codes)
+    tally = Tally.of(group, groups, codes, weight, values + low, shift)
+    return Tally.joined([tally], [np.arange(groups)], ordered=True)

@@ -38,6 +38,11 @@ class Times(Column):
     basis: str = NO_ZONE
     """The time zone, whose midnights part the days."""
 
+    def shown(self, stamp: int) -> str:
+        """Spell a stamp for a message."""
+        local = local_time(stamp)
+        return f"{local / SECOND:.15g}" if self.basis == NUMBERS else str(as_datetime(local))
+
     def take(self, rows: Array) -> Column:
         """Keep these row numbers. Once stamps are coded by cell, every code stays in use."""
         taken = Column.take(self, rows)

@@ -13,6 +13,7 @@ import numpy as np
 from fourfold.inputs.clock import Clock
 from fourfold.inputs.containers import Array
 from fourfold.inputs.keys import united
+from fourfold.inputs.profile import DataProfile
 from fourfold.kernels.coding import index_type
 from fourfold.kernels.sums import total_by_code
 
@@ -42,20 +43,22 @@ class Tally(NamedTuple):
         if size * values.size > 8 * pairs.size:
             filled, pairs = np.unique(pairs, return_inverse=True)
             totals = total_by_code(pairs, weight, filled.size)
+            filled, totals = filled[totals > 0], totals[totals > 0]
         else:
             totals = total_by_code(pairs, weight, size * values.size)
             totals = totals[filled := np.flatnonzero(totals > 0)]
         groups, codes = np.divmod(filled, values.size)
-        return cls(groups.astype(np.int32), codes.astype(np.int32), totals, values, shift)
+        used = np.bincount(codes, minlength=values.size) > 0
+        codes = (used.cumsum(dtype=np.int32) - 1)[codes]
+        return cls(groups.astype(np.int32), codes, totals, values[used], shift)
 
     @classmethod
     def joined(cls, parts: Sequence["Tally"], owners: Sequence[Array], ordered: bool) -> "Tally":
         """Merge tallies whose groups have these `owners`. Levels are `ordered`, and coarsen."""
-        shift, values = 0, [part.values for part in parts]
-        if ordered:
-            low, high = (f(int(f(x.values)) << x.shift for x in parts) for f in (min, max))
-            shift = max(least_shift(low, high), *(part.shift for part in parts))
-            values = [part.values >> shift - part.shift for part in parts]
+        shift = max(part.shift for part in parts)
+        values = [x.values >> shift - x.shift if ordered else x.values for x in parts]
+        if ordered and (more := least_shift(np.concatenate(values))):
+            shift, values = shift + more, [x >> more for x in values]
         every, codes = united(values)
         group = np.concatenate([x[part.group] for part, x in zip(parts, owners, strict=True)])
         code = np.concatenate([x[part.code] for part, x in zip(parts, codes, strict=True)])
@@ -63,12 +66,15 @@ class Tally(NamedTuple):
         return cls.of(group, size, code, weight, every, shift)
 
 
-def least_shift(low: int, high: int) -> int:
-    """Count the bits to drop from levels, so that few enough lie between the ends."""
-    shift = max((high - low).bit_length() - MOST_LEVELS.bit_length(), 0)
-    while (high >> shift) - (low >> shift) >= MOST_LEVELS:
-        shift += 1
-    return shift
+def least_shift(levels: Array) -> int:
+    """Count the bits to drop from levels, so that few enough different ones are left.
+
+    That goes by those that occur and not by their range, which one stray score would stretch.
+    """
+    if (rising := np.unique(levels).view(np.uint64)).size <= MOST_LEVELS:
+        return 0
+    # Two neighbours become one when the highest bit in which they differ is dropped.
+    return int(np.partition(rising[1:] ^ rising[:-1], -MOST_LEVELS)[-MOST_LEVELS]).bit_length()
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,8 +90,8 @@ class Traffic:
     """The predicted classes; None for quantities."""
     levels: Tally | None
     """The score, or the predicted quantity, in ordered bins."""
-    in_unit_range: bool = False
-    """There are scores, and all lie in [0, 1]."""
+    said: DataProfile | None = None
+    """While no row has a truth, the profile that they would have beside a stand-in for it."""
     slice_names: tuple[str, ...] = ()
 
     @property
@@ -114,6 +120,7 @@ class Traffic:
             tally = Tally.joined(each, owners, name == "levels") if all(each) else None
             return tally if tally and tally.values.size <= MOST_LABELS else None
 
-        unit = all(part.in_unit_range for part in parts)
-        merged = replace(self, clock=clock, slices=keys, sums=sums, in_unit_range=unit)
+        each = [part.said for part in parts if part.said]
+        said = reduce(DataProfile.merge, each) if len(each) == len(parts) else None
+        merged = replace(self, clock=clock, slices=keys, sums=sums, said=said)
         return replace(merged, predicted=joined("predicted"), levels=joined("levels"))

@@ -407,7 +407,13 @@ def _in_runs(rows: Rows) -> tuple[Rows, Array, Array]:
         return rows, rows.group[ends - 1], ends
     order, ends = order_and_ends(rows.group, rows.groups)
     moved = rows.unsliced().mapped(lambda x: gather(x, order))
-    return moved, np.arange(rows.groups), ends
+    groups = np.arange(rows.groups, dtype=np.int32)
+    # A term may read the group, as the loss of each group's best constant does.
+    return (
+        moved.but(group=groups.repeat(np.diff(ends, prepend=0)), groups=rows.groups),
+        groups,
+        ends,
+    )
 
 
 def _block_for(rows: Rows, term: Any) -> int:

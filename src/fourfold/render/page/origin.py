@@ -115,14 +115,8 @@ def _columns(result: Result) -> dict[str, str]:
     )
     keywords = {name: name for name in given + ["baseline"] * ("skill" in result.tables)}
     used = result.settings.get("columns", {})
-    if not given:
-        # Rows without a truth have no profile, but their task tells what they held.
-        said = (
-            []
-            if used.keys() & {"y_pred", "y_score", "value"}
-            else ["y_score" if result.plan.task.scores else "y_pred"]
-        )
-        keywords = {x: x for x in [*said, "time", *["by"] * ("overall_periods" in result.tables)]}
+    if not (result.metrics or result.job == "compare"):
+        del keywords["y_true"]
     if "id" in used and "cluster" not in used:
         keywords.pop("cluster", None)
     for name, columns in used.items():

@@ -209,7 +209,7 @@ def _traffic_record(traffic: Traffic) -> Record:
         "sums": traffic.sums,
         "predicted": traffic.predicted and of_tally(traffic.predicted),
         "levels": traffic.levels and of_tally(traffic.levels),
-        "in_unit_range": traffic.in_unit_range,
+        "profile": traffic.said and _profile_record(traffic.said),
     }
 
 
@@ -225,7 +225,7 @@ def _read_traffic(record: Record, settings: Settings) -> Traffic:
     clock = Clock(settings.every, record["zone"], record["first"], record["last"])
     slices = _read_keys(record["slices"])
     predicted, levels = (record[name] and tally(record[name]) for name in ("predicted", "levels"))
-    facts = (record["in_unit_range"], tuple(record["slice_names"]))
+    facts = (record["profile"] and read_profile(record["profile"]), tuple(record["slice_names"]))
     return Traffic(clock, slices, record["sums"], predicted, levels, *facts)
 
 
