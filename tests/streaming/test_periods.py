@@ -126,3 +126,8 @@ def test_files_with_a_truth_that_comes_late(table, tmp_path, capsys):
     expected = ff.evaluate("y", y_score="p", data=table, time="at", missing="drop").to_dict()
     assert found["tables"]["periods"] == list(map(pytest.approx, expected["tables"]["periods"]))
     assert found["data"]["skipped"] == {"with only a truth": 1}
+    labelled.clear().write_csv(truth)
+    with pytest.raises(SystemExit, match="0"):
+        main([*words, "--missing", "drop", "--format", "json"])
+    periods = json.loads(capsys.readouterr().out)["tables"]["periods"]
+    assert [x["psi"] for x in periods] == [x["psi"] for x in found["tables"]["periods"]]

@@ -23,6 +23,10 @@ from fourfold.files.table import Table
 from fourfold.inputs.uses import Uses
 
 
+class NoRows(InputError):
+    """A file has only a header."""
+
+
 class Source:
     """The rows of one or more files that have the same columns. `open_source` makes one.
 
@@ -189,7 +193,7 @@ class Source:
         return Schema(typings, self._agreement)
 
     def _no_rows(self) -> InputError:
-        return InputError(f"{self.name} has column names but no rows. Add the rows of data.")
+        return NoRows(f"{self.name} has column names but no rows. Add the rows of data.")
 
     def expected_rows(self) -> int:
         """Count the rows where a file states them, and estimate them from its size elsewhere."""

@@ -89,6 +89,9 @@ class JoinedFrame(Frame):
         columns, lengths = {}, {}
         for frame, rows in zip(self.frames, self.paired_rows, strict=True):
             mine = {x: self._places[x].name for x in names if self._places[x].frame is frame}
+            if rows is not None and (rows < 0).all():
+                columns |= {x: Column(rows > 0, frame.name, missing=rows < 0) for x in mine}
+                continue
             kinds = ([mine[x] for x in kind if x in mine] for kind in (text, classes))
             read = frame.read(list(mine.values()), *kinds) if mine else {}
             for alias, name in mine.items():
@@ -104,12 +107,18 @@ class JoinedFrame(Frame):
         if not (key := self.key):
             return [None] * len(self.frames)
         from fourfold.files.joining import match_ids, match_late_ids
+        from fourfold.files.source import NoRows
 
-        ours, *others = [frame.source.read([key], text=[key])[key] for frame in self.frames]
+        ours = self.frames[0].source.read([key], text=[key])[key]
         each: list[Any] = [None]
-        first = self.frames[0].name
-        for theirs, frame in zip(others, self.frames[1:], strict=True):
-            sides = (ours, theirs, first, frame.name, self._long)
+        for frame in self.frames[1:]:
+            try:
+                theirs = frame.source.read([key], text=[key])[key]
+            except NoRows:
+                if self._missing != "drop" or frame is not self.frames[-1]:
+                    raise
+                theirs = ours.clear()
+            sides = (ours, theirs, self.frames[0].name, frame.name, self._long)
             if self._missing is None or frame is not self.frames[-1]:
                 rows = match_ids(*sides)
             elif self._missing == "error":
