@@ -17,6 +17,7 @@ from fourfold.inputs.thresholds import as_shown
 from fourfold.planning.plan import Plan
 from fourfold.result import Job, Result, Table, estimate_columns
 from fourfold.sources.origin import Origin
+from fourfold.summaries.best_points import is_searched
 from fourfold.summaries.finest import Finest
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.sets import SummarySet
@@ -74,7 +75,8 @@ def build_result(
     task, settings, profile = plan.task, plan.settings, plan.profile
     found = estimate(plan.measures, summaries, settings)
     metrics = {name: one.overall(task.classes) for name, one in found.items()}
-    metrics = operating.with_thresholds(plan, summaries, metrics)
+    if searched := any(is_searched(measure.need.term) for measure in plan.measures):
+        metrics = operating.with_thresholds(plan, summaries, metrics)
     result = Result(job, plan, _shown_data(plan, origin), _shown_settings(plan, origin), metrics)
     result.stores, result.paths = {"model": store}, origin.paths
     result.warnings = [*task.notes, *_dropped(origin), *origin.notes]
@@ -88,7 +90,8 @@ def build_result(
         _add_class_tables(result, summaries, detached, totals)
         if task.kind == "binary" and plan.counts in summaries:
             counts = summaries[plan.counts].view()
-        if points := operating.operating_points_table(plan, {None: summaries}):
+        if searched:
+            points = operating.operating_points_table(plan, {None: summaries})
             result.tables["operating_points"] = points
     result.warnings += advise(plan, result, totals, counts, summaries.clusters)
     if job != "compare":
@@ -134,7 +137,8 @@ def _shown_settings(plan: Plan, origin: Origin) -> dict[str, Any]:
     if task.scores or task.probabilities:
         meaning = "probabilities" if task.probabilities else "scores"
         shown["scores"] = "logits" if task.logits else "confidence" if task.confidence else meaning
-    shown |= {name: settings.get(name) for name in ("class_axis", "ignore_label", "prevalence")}
+    shown["class_axis"], shown["ignore_label"] = settings.class_axis, settings.ignore_label
+    shown["prevalence"] = settings.prevalence
     for measure in plan.measures:
         shown |= measure.settings
     if settings.cost_matrix is not None:

@@ -1,6 +1,7 @@
 """Warnings for results that are right but would mislead."""
 
 from collections.abc import Iterator
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -34,8 +35,8 @@ def advise(
     kind, prevalence, metrics = plan.task.kind, plan.settings.prevalence, result.metrics
     value = {name: estimate.value for name, estimate in metrics.items()}
     # Precision over all labels is undefined only if none was ever predicted.
-    no_label = kind == "multilabel" and np.isnan(value.get("precision_micro", 0))
-    if no_label or (counts is not None and not counts.flagged.any()):
+    no_label = kind == "multilabel" and isnan(value.get("precision_micro", 0))
+    if no_label or (counts is not None and not np.count_nonzero(counts.flagged)):
         yield from flags_nothing(plan)
     if totals is not None and kind != "multilabel" and "accuracy" in value:
         majority = (

@@ -43,7 +43,7 @@ def derivative_of(measure: Measure, summary: Smooth) -> Any:
     except UNTRACEABLE:
         return None
     # NaN is left only where a column is undefined, and the formula did not use it.
-    return gradient._make(np.where(field == field, field, 0.0) for field in gradient)
+    return gradient._make(x if type(x) is float else np.where(x == x, x, 0.0) for x in gradient)
 
 
 def has_step(measure: Measure, summary: Summary) -> bool:

@@ -56,14 +56,14 @@ def closed_form(
     if bounded:
         share = (value - low) / scale
         flat |= (share <= 0) | (share >= 1)
-        if flat.any():
+        if any_flat := np.count_nonzero(flat):
             z = np.where(flat, normal, z)
         if measure.metric.interval == "delong":
             bounds, method = _of_area(summary, share, stderr / scale, z, normal, flat, variance)
         else:
             size = share * (1 - share) / (stderr / scale) ** 2
             doubted = measure.proportion and variance.degrees is not None
-            if doubted or flat.any():
+            if doubted or any_flat:
                 rows_seen = _size(measure, summary, gradient)
                 size = _capped(size, rows_seen, summary, variance) if doubted else size
                 size = np.where(flat, rows_seen / variance.design_effect, size)
@@ -86,7 +86,7 @@ def closed_form(
     if isinstance(summary, Outcomes) and not summary.weight.all():
         bounds = np.where(np.isnan(bounds), value, bounds)
         bounds = _with_empty_cells(measure, summary, bounds, normal, variance)
-    bounds = np.clip(bounds, low, high)
+    bounds = np.minimum(np.maximum(bounds, low), high)
     return Interval(np.where(np.isnan(value), np.nan, bounds), variance.stderr, method)
 
 

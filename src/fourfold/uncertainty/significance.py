@@ -32,7 +32,7 @@ def mcnemar(gained: Any, lost: Any) -> Array:
 
 
 def fisher_at_most(hits: Array, sizes: Array) -> Array:
-    """Give each group's chance of so few hits, were all hits dealt out at random."""
+    """Give each group's chance of so few hits, were all hits allotted at random."""
     from scipy.special import gammaln
 
     everyone, all_hits = sizes.sum(), hits.sum()
