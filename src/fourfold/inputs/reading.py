@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from math import frexp, ldexp
 from typing import Any
 
 import numpy as np
@@ -14,16 +13,12 @@ from fourfold.inputs.class_scores import with_unscored_missing
 from fourfold.inputs.columns import (
     Column,
     check_aligned,
-    extremes,
     non_negative,
     numbers,
     refuse_infinite,
-    weights,
 )
-from fourfold.inputs.confidence import confidence_ranges
 from fourfold.inputs.containers import Array
 from fourfold.inputs.given import (
-    SINGLE,
     Columns,
     complete_rows,
     family_so_far,
@@ -32,10 +27,11 @@ from fourfold.inputs.given import (
 )
 from fourfold.inputs.ignoring import all_ignored, may_be_labels, without_ignored
 from fourfold.inputs.items import refuse_narrower, with_ids_settled
-from fourfold.inputs.labels import Coded, encode, is_whole
-from fourfold.inputs.matrices import flags_of, from_one_hot, matched, names_of
-from fourfold.inputs.profile import DataProfile, ScoreProfile, Shape, no_quantile_bins
-from fourfold.inputs.reduced import ReducedColumn, rounding_slack
+from fourfold.inputs.labels import Coded, encode
+from fourfold.inputs.matrices import flags_of, from_one_hot, matched
+from fourfold.inputs.profile import DataProfile, no_quantile_bins
+from fourfold.inputs.profiling import declared_order, score_profile, shapes_of, true_labels
+from fourfold.inputs.reduced import ReducedColumn
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.slices import cluster_codes, is_continuous, read_slices
@@ -43,14 +39,11 @@ from fourfold.inputs.tagged import with_tags_settled
 from fourfold.inputs.tags import has_tags
 from fourfold.inputs.tensors import flattened
 from fourfold.inputs.timed import in_cells, is_timed, no_time, with_stand_in
+from fourfold.inputs.weighting import read_weights
 from fourfold.kernels.counting import count_pairs
-from fourfold.kernels.losses import gap_from_one
 
-# Weights beyond this range are scaled, so that products of four totals stay finite.
-_ORDINARY_WEIGHTS = (1e-30, 1e30)
 # Fewer quantities are checked at once. More are left to their sums, which saves a pass.
 _WORTH_TRUSTING = 1 << 15
-NOTHING_COUNTS = "Every row has a weight or a frequency of zero. Some row must count."
 
 
 def read_chunk(
@@ -128,8 +121,8 @@ def _read_rows(given: Columns, settings: Settings, part: bool) -> Chunk:
 
 
 def _coded(given: Columns, family: str, settings: Settings, trusted: bool, part: bool) -> Chunk:
-    shapes, order = _shapes(given), _declared_order(given)
-    weight, frequency, unit, counting = _read_weights(given, part)
+    shapes, order = shapes_of(given), declared_order(given)
+    weight, frequency, unit, counting = read_weights(given, part)
     size = len(given.truth.values) if frequency is None else int(frequency.sum())
     weighting = {"weight": weight, "frequency": frequency}
     if family == "classes" and counting is None and not _draws_rows(given, settings):
@@ -152,11 +145,11 @@ def _coded(given: Columns, family: str, settings: Settings, trusted: bool, part:
     chunk.profile = DataProfile(
         family,
         given.truth.name,
-        _true_labels(family, truth, given.truth),
+        true_labels(family, truth, given.truth),
         given.predictions[0].name if predictions else None,
         tuple(dict.fromkeys(x for own in labels[1:] if own for x in own.values())),
         tuple(
-            _score_profile(family, *one)
+            score_profile(family, *one)
             for one in zip(given.scores or given.values, scores, beside, strict=False)
         ),
         shapes,
@@ -187,12 +180,6 @@ def _read_sides(given: Columns, family: str, trusted: bool) -> list[Any]:
     return [read(given.truth), *(matched(x, read(x), given.truth) for x in given.predictions)]
 
 
-def _true_labels(family: str, read: Any, source: Column) -> tuple[Any, ...]:
-    if family == "classes":
-        return tuple(read.labels.values())
-    return () if family == "values" else names_of(source)
-
-
 def _add_qualifiers(chunk: Chunk, given: Columns, part: bool) -> tuple[Any, ...]:
     """Read costs, clusters and slices. Gives the profile's facts about the slices."""
     shared = chunk.shared
@@ -214,34 +201,6 @@ def _add_qualifiers(chunk: Chunk, given: Columns, part: bool) -> tuple[Any, ...]
     shared.groups, pairs = chunk.slices.size, zip(given.by, keys, strict=True)
     floats = tuple(tuple(set(k)) if x.values.dtype.kind == "f" else () for x, k in pairs)
     return names[is_timed(given) :], floats[is_timed(given) :]
-
-
-def _read_weights(
-    given: Columns, part: bool
-) -> tuple[Array | None, Array | None, float, Array | None]:
-    """Give the weights, the frequencies, the weights' unit, and the rows that count if not all."""
-    weight = frequency = None
-    unit, some_zero, read = 1.0, False, non_negative if part else weights
-    if given.frequency:
-        weight = frequency = read(given.frequency)
-        if not is_whole(frequency):
-            remedy = f"Frequencies count rows; for sampling weights use {option('sample_weight')}."
-            given.frequency.refuse(np.floor(frequency) < frequency, "fractional value", remedy)
-        some_zero = not frequency.all()
-    if given.sample_weight:
-        weight = read(given.sample_weight)
-        same = weight is given.sample_weight.values
-        low, high = given.sample_weight.ends if same else extremes(weight)
-        if not _ORDINARY_WEIGHTS[0] < high < _ORDINARY_WEIGHTS[1]:
-            unit = ldexp(0.5, frexp(high)[1])
-            weight = weight / unit
-        some_zero |= low / unit == 0
-        if frequency is not None:
-            weight = weight * frequency
-    counting = np.flatnonzero(weight) if some_zero and weight is not None else None
-    if counting is not None and not counting.size and not part:
-        raise InputError(NOTHING_COUNTS)
-    return weight, frequency, unit, counting
 
 
 def _draws_rows(given: Columns, settings: Settings) -> bool:
@@ -298,48 +257,3 @@ def _values(source: Column) -> Array:
             f"{source.values.shape[1]}. To set several models side by side, use compare."
         )
     return _quantities(source)
-
-
-def _declared_order(given: Columns) -> tuple[Any, ...] | None:
-    return next((x.order for x in (given.truth, *given.predictions) if x.order), None)
-
-
-def _shapes(given: Columns) -> tuple[Shape, ...]:
-    def shape(keyword: str, source: Column) -> Shape:
-        if isinstance(source, ReducedColumn):
-            return Shape(keyword, len(source.classes))
-        if source.values.ndim == 1:
-            return Shape(keyword)
-        return Shape(keyword, source.values.shape[1], tuple(source.headers or ()) or None)
-
-    shapes = [Shape("value") for _ in given.values] or [shape("y_true", given.truth)]
-    shapes += [shape("y_pred", source) for source in given.predictions]
-    shapes += [shape("y_score", source) for source in given.scores]
-    shapes += [Shape(name) for name in SINGLE if getattr(given, name)]
-    shapes += [Shape("id")] if given.id and not given.cluster else []
-    shapes += [Shape("time")] if is_timed(given) else []
-    if by := given.by[is_timed(given) :]:
-        headers = tuple(x.headers[0] for x in by if x.headers and len(by) > 1)
-        shapes.append(Shape("by", len(by), headers or None))
-    return tuple(shapes)
-
-
-def _score_profile(
-    family: str, source: Column, score: Array, predicted: Coded | None
-) -> ScoreProfile:
-    if isinstance(source, ReducedColumn):
-        return source.profile
-    low, high = source.ends if score is source.values else extremes(score)
-    width = 1 if score.ndim == 1 else score.shape[1]
-    in_unit_range = low >= 0 and high <= 1
-    sum_to_one = width == 1
-    if in_unit_range and width > 1 and family == "classes":
-        sum_to_one = gap_from_one(score) <= rounding_slack(width)
-    # A multilabel score has already been put in the order of the truth.
-    named = source.headers and len(source.headers) == width and family == "classes"
-    headers = tuple(source.headers or ()) if named else None
-    only_labels = low in (0, 1) and high in (0, 1) and is_whole(score)
-    facts = (source.name, width, headers, in_unit_range, sum_to_one, only_labels)
-    if predicted is None or width > 1:
-        return ScoreProfile(*facts)
-    return ScoreProfile(*facts, (low, high), confidence_ranges(predicted, score))

@@ -1,9 +1,8 @@
 """The column of `time`, as one integer for each row that keeps its local time and its offset."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from itertools import repeat
 from operator import attrgetter, floordiv
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 from fourfold.errors import InputError, option
 from fourfold.inputs.columns import Column, missing_rows, numbers
 from fourfold.inputs.containers import Array
+from fourfold.inputs.time_text import as_datetimes
 from fourfold.kernels.coding import factorize, look_up
 from fourfold.kernels.stamps import ends_and_bits
 
@@ -25,10 +25,6 @@ OFFSET_BITS = 12
 """A stamp has the local time above these bits, and in them 0 or the minutes east of UTC + 2048."""
 _UTC_BITS, _EPOCH, _LARGEST = 2048, datetime(1970, 1, 1), 2.0**50
 _QUARTER, _IN_A_MILLISECOND = 15 * MINUTE, {"<M8[us]": 10**3, "<M8[ns]": 10**6}
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?(?:[ T](.+))?")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})(?:,? (.+))?")
-_TIME_OF_DAY = re.compile(r"(\d\d?)(:[\d:.]+?) ?([ap]m)?( ?(?:Z|UTC|[+-][\d:]+))?", re.IGNORECASE)
-_ISO = "Write times as 2026-03-14 or 2026-03-14T09:30:00+01:00."
 
 
 @dataclass(slots=True)
@@ -163,13 +159,7 @@ def _of_objects(source: Column, missing: Array | None) -> tuple[Array, str]:
     if not used.all():
         # A category that no row has must not decide anything, so a used one stands in for it.
         items = [items[at] for at in np.where(used, np.arange(used.size), used.argmax()).tolist()]
-    try:
-        times: list[Any] = list(map(datetime.fromisoformat, items))
-    except (TypeError, ValueError):
-        times = _with_year_last(items, list(map(_as_time, items)), source)
-    if not all(times):
-        unread = np.array([x is None for x in times])[source.values]
-        source.refuse(unread if missing is None else unread & ~missing, "unreadable time", _ISO)
+    times = as_datetimes(items, source, missing)
     names = {_name_of(zone) if zone else NO_ZONE for zone in set(map(attrgetter("tzinfo"), times))}
     if NO_ZONE in names and len(names) > 1:
         raise InputError(f"{source.name} has times with a zone and without. Give all of them one.")
@@ -189,45 +179,3 @@ def _shifts(offsets: Array) -> Array:
     """Give what turns stamps of UTC without a zone into those of local time."""
     minutes = offsets // MINUTE
     return (minutes * MINUTE << OFFSET_BITS) + minutes + _UTC_BITS
-
-
-def _as_time(item: Any) -> datetime | None:
-    if hasattr(item, "start_time"):
-        return item.start_time
-    if isinstance(item, date):
-        return item if isinstance(item, datetime) else datetime(item.year, item.month, item.day)
-    if not isinstance(item, str):
-        return None
-    try:
-        return datetime.fromisoformat(item)
-    except ValueError:
-        found = _YEAR_FIRST.fullmatch(item.strip())
-        return _spelled(found[1], found[2], found[3] or "1", found[4]) if found else None
-
-
-def _spelled(year: str, month: str, day: str, rest: str | None) -> datetime | None:
-    if not (found := _TIME_OF_DAY.fullmatch(rest or "0:00")):
-        return None
-    hour, minutes, half, zone = found.groups("")
-    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
-    zone = zone.strip().upper().replace("UTC", "Z")
-    try:
-        return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hours:02}{minutes}{zone}")
-    except ValueError:
-        return None
-
-
-def _with_year_last(items: list[Any], times: list[Any], source: Column) -> list[Any]:
-    """Read dates as spreadsheets save them, if the column shows whether the day comes first."""
-    found = [_YEAR_LAST.fullmatch(x.strip()) if isinstance(x, str) else None for x in items]
-    if not (parts := [x for x in found if x]):
-        return times
-    day_first = any(int(x[1]) > 12 or x[2] == "." for x in parts)
-    if not day_first and not any(int(x[3]) > 12 for x in parts):
-        raise InputError(
-            f'{source.name} has dates such as "{parts[0][0]}", and none shows whether the day or '
-            f"the month comes first. {_ISO}"
-        )
-    month, day = (3, 1) if day_first else (1, 3)
-    pairs = zip(times, found, strict=True)
-    return [time or (x and _spelled(x[4], x[month], x[day], x[5])) for time, x in pairs]

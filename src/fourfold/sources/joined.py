@@ -86,7 +86,8 @@ class JoinedFrame(Frame):
     def read(
         self, names: Sequence[Any], text: Collection[str] = (), classes: Collection[str] = ()
     ) -> dict[Any, Column]:
-        columns, lengths = {}, {}
+        columns: dict[Any, Column] = {}
+        lengths = {}
         for frame, rows in zip(self.frames, self.paired_rows, strict=True):
             mine = {x: self._places[x].name for x in names if self._places[x].frame is frame}
             if rows is not None and (rows < 0).all():

@@ -14,7 +14,7 @@ from dask.delayed import delayed
 from fourfold.errors import InputError, NeedsRows, option, worded_as_flags
 from fourfold.inputs.columns import column
 from fourfold.inputs.containers import Array
-from fourfold.inputs.reading import NOTHING_COUNTS
+from fourfold.inputs.weighting import NOTHING_COUNTS
 from fourfold.planning.call import Call
 from fourfold.planning.plan import Plan
 from fourfold.result import Result

@@ -10,8 +10,8 @@ from fourfold.catalog import find
 from fourfold.errors import InputError, NeedsRows, Note, counted, option
 from fourfold.inputs.ignoring import all_ignored
 from fourfold.inputs.items import with_ids_settled
-from fourfold.inputs.reading import NOTHING_COUNTS
 from fourfold.inputs.settings import Settings
+from fourfold.inputs.weighting import NOTHING_COUNTS
 from fourfold.planning.plan import Plan, make_plan
 from fourfold.result import Result
 from fourfold.sources.arguments import Arguments
