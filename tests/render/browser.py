@@ -3,6 +3,34 @@
 import pytest
 
 from fourfold.errors import figure
+from tests.render.page import Frame, Window
+
+
+class Visitor:
+    """Opens reports and files. By the end, a quiet page must have made no request or complaint."""
+
+    def __init__(self, browser, folder):
+        self.browser, self._folder, self._opened = browser, folder, []
+
+    def __call__(self, source, quiet=True, **options):
+        if hasattr(source, "to_html"):
+            source.to_html(path := self._folder / f"{len(self._opened)}.html")
+            source = path
+        kind = Window if self.browser.engine == "chromium" else Frame
+        self._opened.append((page := kind(self.browser.driver, source, **options), quiet))
+        return Tab(page)
+
+    def __enter__(self):
+        self._opened = []
+
+    def __exit__(self, failure, *_):
+        if failure:
+            return
+        quiet = [page for page, is_quiet in self._opened if is_quiet]
+        noise = [one for page in quiet for one in page.errors() + page.requests()]
+        for page, _ in self._opened:
+            page.close()
+        assert noise == []
 
 
 class Tab:

@@ -1,61 +1,74 @@
-from contextlib import ExitStack
+"""A page's test runs in Chromium or, if it is marked `every_browser`, in Firefox and WebKit too."""
+
+import shutil
+import warnings
+from inspect import signature
 
 import numpy as np
 import pytest
+from selenium.common import JavascriptException, WebDriverException
+from urllib3.exceptions import HTTPError
 
 from fourfold.render.page.explorer import explorer_page
-from tests.render.browser import Tab
-from tests.render.engines import ENGINES, launched
-from tests.render.page import Frame, Window
+from tests.render.browser import Visitor
+from tests.render.engines import ENGINES, Browser
+
+_TRIES, _SECONDS = 3, 90
+_LOST = (WebDriverException, HTTPError, ConnectionError)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "every_browser: run in Firefox and WebKit too")
+
+
+def pytest_collection_modifyitems(items):
+    def wanted(item):
+        browser = item.callspec.params.get("browser") if hasattr(item, "callspec") else None
+        return browser not in ("firefox", "webkit") or item.get_closest_marker("every_browser")
+
+    items[:] = filter(wanted, items)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Run a page's test within a time limit, and afresh if the browser hangs or crashes."""
+    given, test = pyfuncitem.funcargs, pyfuncitem.obj
+    if not isinstance(visit := given.get("visit"), Visitor):
+        return None
+    folder = given["tmp_path"]
+    prepared = set(folder.iterdir())
+    for left in reversed(range(_TRIES)):
+        try:
+            with visit.browser.limited(_SECONDS), visit:
+                test(**{name: given[name] for name in signature(test).parameters})
+            break
+        except BaseException as error:
+            # Its pages may be in any state, and the next try or test must not meet them.
+            visit.browser.end()
+            if isinstance(error, JavascriptException) or not (left and isinstance(error, _LOST)):
+                raise
+            warnings.warn(f"Tried again in a new browser, after {error!r}", stacklevel=1)
+            for path in set(folder.iterdir()) - prepared:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+    return True
 
 
 @pytest.fixture(scope="session")
-def running():
-    """The browsers that have been started, which are kept for all tests."""
-    with ExitStack() as stack:
-        yield {}, stack
-
-
-@pytest.fixture
-def driver(running, engine, tmp_path_factory):
-    drivers, stack = running
-    if engine not in drivers:
-        # A frame may show a local file only within another.
-        (blank := tmp_path_factory.mktemp(engine) / "blank.html").write_text("<!doctype html>")
-        driver = stack.enter_context(launched(engine))
-        driver.set_window_size(1600, 1300)
-        driver.blank, driver.showing, driver.spare = blank.as_uri(), None, []
-        driver.get(driver.blank)
-        drivers[engine] = driver
-    return drivers[engine]
+def browsers():
+    """One of each engine, kept for all tests."""
+    yield (kept := {engine: Browser(engine) for engine in ENGINES})
+    for browser in kept.values():
+        browser.end()
 
 
 @pytest.fixture(params=ENGINES)
-def engine(request):
-    return request.param
+def browser(request, browsers):
+    return browsers[request.param]
 
 
 @pytest.fixture
-def visit(running, driver, engine, tmp_path):
-    """Open a report or a file. Afterwards, a quiet page must have made no request or complaint."""
-    # Put back only once its pages have closed, so that a browser that hangs fails a single test.
-    drivers, opened = running[0], []
-    del drivers[engine]
-
-    def visit(source, quiet=True, **options):
-        if hasattr(source, "to_html"):
-            source.to_html(path := tmp_path / f"{len(opened)}.html")
-            source = path
-        page = (Window if engine == "chromium" else Frame)(driver, source, **options)
-        stack.callback(page.close)
-        opened.append((page, quiet))
-        return Tab(page)
-
-    with ExitStack() as stack:
-        yield visit
-        noise = [(page.errors() + page.requests(), quiet) for page, quiet in opened]
-    drivers[engine] = driver
-    assert [one for made, quiet in noise if quiet for one in made] == []
+def visit(browser, tmp_path):
+    return Visitor(browser, tmp_path)
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import math
 from functools import partial
 from pathlib import Path
 
-import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.print_page_options import PrintOptions
 from selenium.webdriver.support.wait import WebDriverWait
@@ -257,9 +256,6 @@ class Frame(Page):
 
     def set_viewport_size(self, size):
         self._outside("Object.assign(frame, given).getBoundingClientRect()", size)
-
-    def pdf(self):
-        pytest.skip("only Chromium's driver prints a page as it stands")
 
     def close(self):
         self._outside("frame.remove()")

@@ -37,7 +37,11 @@ def sliced(*wrong):
     ("wrong", "verdict"),
     [
         ((10, 12, 9), '"b / web", could be the worst by chance (adjusted p = '),
-        ((10, 40, 9), '"b / web", is worse than the rest by more than chance (adjusted p < 0.001)'),
+        pytest.param(
+            (10, 40, 9),
+            '"b / web", is worse than the rest by more than chance (adjusted p < 0.001)',
+            marks=pytest.mark.every_browser,
+        ),
     ],
 )
 def test_slices_say_whether_the_worst_is_chance_and_name_their_columns(visit, wrong, verdict):
@@ -58,6 +62,7 @@ def test_a_small_worst_slice_does_not_hide_a_sure_one():
     assert "No slice was tested." in str(ff.evaluate(value=right, by=names, interval=None))
 
 
+@pytest.mark.every_browser
 def test_residuals_have_the_sign_of_bias(visit, rows):
     report = ff.evaluate(rows["amount"], rows["amount"] + 5 + rows["p"])
     tab = visit(report)
@@ -66,6 +71,7 @@ def test_residuals_have_the_sign_of_bias(visit, rows):
     assert min(drawn(tab, "residual_histogram")["data"][0]["x"]) >= 5
 
 
+@pytest.mark.every_browser
 def test_skewed_errors_fill_the_grid_and_every_row_is_in_its_cell(visit):
     rng = np.random.default_rng(0)
     truth = np.exp(rng.normal(10, 2, 1500))
@@ -86,6 +92,7 @@ def test_normal_errors_keep_a_linear_scale(rows):
     assert (ax.get_xscale(), ax.get_yscale()) == ("linear", "linear")
 
 
+@pytest.mark.every_browser
 def test_outputs_in_different_units_have_their_own_scales(visit, rows):
     truth = np.c_[rows["amount"] * 1e6, rows["w"] / 1e3]
     tab = visit(ff.evaluate(truth, truth + np.outer(rows["z"], [1e6, 1e-3]), metrics=["mae"]))
@@ -111,6 +118,7 @@ def test_rules_in_different_units_have_their_own_scales(visit, rows, tmp_path):
     assert sorted(np.ptp(drawn(visit(page), "checks")["ranges"], axis=1) < 1) == [False, True]
 
 
+@pytest.mark.every_browser
 def test_the_weakest_of_200_classes_is_shown_with_its_confusion(visit):
     # Common classes make the most mistakes, but the rare "c199" is always taken for "c150".
     truth = np.r_[np.arange(200).repeat(3), np.arange(40).repeat(100)]
@@ -139,6 +147,7 @@ TOWNS = {"town": ["a", "b", "c", "a", "b", "c", None, "a"], "area": [1, 2, 3, 4,
 PRICES = [10, 50, 12, 14, 54, 16, 60, 15]
 
 
+@pytest.mark.every_browser
 def test_a_split_won_by_a_category_draws_it_first(visit, tmp_path):
     table = pl.DataFrame(TOWNS | {"price": PRICES})
     pl.concat([table] * 3).write_csv(path := tmp_path / "rows.csv")

@@ -41,6 +41,7 @@ def test_presets_and_controls_give_pythons_numbers(explore):
     assert tab.page.eval_on_selector(".groups", "x => getComputedStyle(x).opacity < 1")
 
 
+@pytest.mark.every_browser
 def test_a_prevalence_or_a_cost_as_a_preset_keeps_the_current_counts(explore):
     tab, mine = explore(), {"tp": 333, "fp": 44, "fn": 5, "tn": 6000}
     tab.type(**mine, cost_fp=3)
@@ -58,6 +59,7 @@ def test_a_prevalence_or_a_cost_as_a_preset_keeps_the_current_counts(explore):
 
 
 @SCREENS
+@pytest.mark.every_browser
 def test_large_counts_fit_on_screen_and_on_paper(explore, width):
     tab = explore(viewport={"width": width, "height": 800})
     tab.type(**MILLIONS, code=f"print({'1 + ' * 99}1)")
@@ -76,6 +78,7 @@ def test_large_counts_fit_on_screen_and_on_paper(explore, width):
 
 
 @SCREENS
+@pytest.mark.every_browser
 def test_nothing_shifts_under_a_drag(explore, width):
     tab = explore(viewport={"width": width, "height": 800})
     places = """[...document.querySelectorAll("input, button, .panel, [data-cell], textarea")]

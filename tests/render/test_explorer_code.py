@@ -50,6 +50,7 @@ def test_the_code_is_plain_python_for_the_current_counts(explore, capsys):
     assert tab.page.inner_text("#own") == ""
 
 
+@pytest.mark.every_browser
 def test_a_control_rewrites_its_own_number_and_nothing_else(explore):
     tab = explore()
     tab.type(code=code(tab).replace("cost_fn = 1, 1", "cost_fn = 5, 50  # ours"))
@@ -70,6 +71,7 @@ def test_a_control_rewrites_its_own_number_and_nothing_else(explore):
     assert code(tab) == EDITED.format(0, 10, 0, 1_000_000, 3)
 
 
+@pytest.mark.every_browser
 def test_undo_takes_back_the_readers_edits_and_keeps_the_counts(explore):
     tab = explore()
     original = code(tab).replace("= 80, 10", "= 81, 10")
@@ -86,6 +88,7 @@ def test_undo_takes_back_the_readers_edits_and_keeps_the_counts(explore):
     assert code(tab) == original + "#ok"
 
 
+@pytest.mark.every_browser
 def test_the_code_and_the_controls_outlast_a_reload(explore):
     tab = explore()
     tab.type(tp=7, cost_fn=9, code=EDITED.format(7, 10, 20, 890, 2.5))
@@ -104,6 +107,7 @@ def test_the_default_address_names_the_pyodide_that_the_tests_run(pyodide):
     assert re.sub(r"\$\{\w+\}", version, own) == PYODIDE
 
 
+@pytest.mark.every_browser
 def test_output_is_streamed_capped_and_marked_when_stale(explore, pyodide):
     with serving(pyodide) as (url, asked):
         tab = explore(url)
@@ -137,6 +141,7 @@ def test_output_is_streamed_capped_and_marked_when_stale(explore, pyodide):
         assert all(x.startswith(url) for x in page.requests())
 
 
+@pytest.mark.every_browser
 def test_run_says_so_when_a_file_of_pyodide_is_missing_or_damaged(explore, pyodide, tmp_path):
     shutil.copytree(pyodide, folder := tmp_path / "served")
     # Pyodide throws, logs a warning, logs an error, or leaves a rejection unhandled.

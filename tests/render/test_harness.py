@@ -1,8 +1,13 @@
 """The checks that every other page test relies on work in each browser."""
 
+from contextlib import suppress
+
+import psutil
 import pytest
 
 from tests.render.serving import serving
+
+pytestmark = pytest.mark.every_browser
 
 POLICY = """<meta http-equiv="Content-Security-Policy" content="connect-src 'none'">"""
 
@@ -48,3 +53,25 @@ def test_size_media_and_scheme_take_effect(show):
     assert page.evaluate(state) == [320, "1"]
     page.emulate_media(media="print")
     assert page.evaluate(state) == [320, "2"]
+
+
+@pytest.fixture
+def frozen():
+    return []
+
+
+@pytest.mark.filterwarnings("ignore:Tried again")
+def test_a_browser_that_hangs_is_killed_and_the_test_is_tried_again(show, browser, frozen):
+    page = show("<p>Awake")
+    if not frozen:
+        frozen += browser.processes()
+        for process in frozen:
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+        with browser.limited(0.2):
+            page.inner_text("p")
+        pytest.fail("A frozen browser answered")
+    assert len(frozen) > 2 and page.inner_text("p") == "Awake"
+    for process in frozen:
+        with suppress(psutil.NoSuchProcess):
+            assert process.status() == psutil.STATUS_ZOMBIE

@@ -91,13 +91,13 @@ def make(kind, folder):
 @pytest.mark.parametrize(
     "kind",
     [
-        "binary",
-        "10 classes",
+        pytest.param("binary", marks=pytest.mark.every_browser),
+        pytest.param("10 classes", marks=pytest.mark.every_browser),
         "25 classes",
         "multilabel",
         "regression",
         "outputs",
-        "comparison",
+        pytest.param("comparison", marks=pytest.mark.every_browser),
         "ranking",
         "check",
         "tree",
@@ -117,6 +117,7 @@ def test_nothing_is_cut_off_broken_or_overprinted(visit, tmp_path, kind):
     assert tab.page.evaluate(FAULTS) == []
 
 
+@pytest.mark.every_browser
 def test_models_read_differently_and_are_whole_under_the_pointer(visit, rows):
     scores = dict(zip(MODELS, (rows["p"], rows["q"], 1 - rows["q"]), strict=False))
     tab = visit(ff.compare(rows["y"], y_score=scores))
@@ -168,6 +169,7 @@ def test_a_column_has_one_notation(visit, rows, unit):
             assert not (re.search(r"\de[-+]", column) and re.search(r"\d,\d|0\.00+[1-9]", column))
 
 
+@pytest.mark.every_browser
 def test_the_list_of_metrics_has_one_notation_and_cards_keep_their_digits(visit, rows):
     truth = rows["amount"] * 1e7
     tab = visit(ff.compare(truth, {name: truth + rows[name] * 1e8 for name in "zp"}))

@@ -163,6 +163,7 @@ def test_the_command_draws_rows_without_a_truth(tmp_path, capsys):
     assert "--time at" in (tmp_path / "a.html").read_text("utf-8")
 
 
+@pytest.mark.every_browser
 def test_the_page_leads_with_the_change_and_marks_it_once_a_control_moves(visit, worse):
     tab, rows = visit(worse), month().drop_nulls()
     daily = [roc_auc_score(x["y"], x["p"]) for x in rows.partition_by("at")]
@@ -203,6 +204,7 @@ def test_rows_without_a_truth_have_a_page(visit):
     assert "Periods: 30 days" in report._repr_html_()
 
 
+@pytest.mark.every_browser
 def test_times_are_drawn_evenly_and_by_their_own_clock(visit):
     tab = visit(hours(5))
     assert [x[:5] for x in tab.page.all_text_contents(TICKS)] == [

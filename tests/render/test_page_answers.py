@@ -21,6 +21,7 @@ def card(tab, metric):
     return tab.metrics(".card")[metric]["text"]
 
 
+@pytest.mark.every_browser
 def test_three_models_have_a_winner_and_the_cards_follow_the_menu(visit, rows, noisy):
     models = noisy(old=2, bad=6, new=0)
     areas = {name: f"{roc_auc_score(rows['y'], x):.3f}" for name, x in models.items()}
@@ -94,6 +95,7 @@ def test_before_and_after_have_cards(visit):
     assert card(tab, "recall") == "0.600"
 
 
+@pytest.mark.every_browser
 def test_clinicians_find_their_four_names(visit):
     tab = visit(ff.from_counts(tp=40, fp=10, fn=20, tn=930))
     pairs = (

@@ -1,4 +1,4 @@
-"""The page in Chromium: its numbers are Python's, wherever the controls stand."""
+"""The page in a browser: its numbers are Python's, wherever the controls stand."""
 
 import math
 
@@ -28,6 +28,7 @@ def in_use(tab):
     )
 
 
+@pytest.mark.every_browser
 def test_slider_prevalence_and_costs_give_pythons_numbers_and_reset(visit, rows):
     tab = visit(ff.evaluate("y", y_score="p", data=rows))
     before, counts = tab.metrics(), tab.counts()
@@ -89,6 +90,7 @@ def test_the_slider_is_truthful_under_every_setting(visit, rows, keywords):
     tab.assert_equals(ff.evaluate("y", data=rows, **keywords | {"prevalence": None}), names)
 
 
+@pytest.mark.every_browser
 def test_a_tuned_report_is_cross_fitted_until_the_threshold_moves_by_keyboard(visit, rows):
     costs = {"cost_fn": "amount", "cost_fp": 5}
     tuned = ff.tune_threshold("y", "p", data=rows, **costs)
@@ -138,6 +140,7 @@ def test_every_count_metric_of_the_catalogue_runs_on_the_page(visit, cells):
     )
 
 
+@pytest.mark.every_browser
 def test_the_page_writes_numbers_as_the_written_report_does(visit):
     tab = visit(ff.from_counts(tp=1, fp=1, fn=1, tn=1))
     rng = np.random.default_rng(0)
@@ -164,6 +167,7 @@ def test_a_users_metric_is_live_unless_it_branches(visit):
     assert shown["page_branching"]["tag"] == "as reported"
 
 
+@pytest.mark.every_browser
 def test_labels_show_as_typed_on_a_dark_phone(visit, rows):
     labels = np.array(HOSTILE)[rows["y"].astype(int)]
     short = ["</script>", "<b>$x$ %{y} &amp;</b>"]

@@ -50,6 +50,7 @@ def shaded(tab, chart):
     return [[float(x[1:].split(",")[0]), float(x.split("H")[1][:-2])] for x in path.split("Z")[:-1]]
 
 
+@pytest.mark.every_browser
 def test_the_slider_and_the_axes_spread_the_scores_out(visit, fraud, capped):
     tab, flagged = visit(capped), []
     for share in np.linspace(0, 1, 11).tolist():
@@ -67,6 +68,7 @@ def test_the_slider_and_the_axes_spread_the_scores_out(visit, fraud, capped):
         assert tab.page.eval_on_selector(f"[data-chart={chart}]", span, quartiles) > 0.12
 
 
+@pytest.mark.every_browser
 def test_a_typed_threshold_is_exact_or_says_where_it_stopped(visit, fraud):
     tab = visit(ff.evaluate("y", y_score="p", data=fraud))
     for typed, meant in (("0.0023", 0.0023), ("1.5%", 0.015), ("4e-4", 0.0004)):
@@ -83,6 +85,7 @@ def test_a_typed_threshold_is_exact_or_says_where_it_stopped(visit, fraud):
     assert (threshold(tab), tab.counts()) == (0.0023, cells(fraud, 0.0023))
 
 
+@pytest.mark.every_browser
 def test_the_page_counts_alerts_against_the_cap(visit, fraud, capped):
     tab = visit(capped)
     said = f"{(fraud['p'] >= capped.threshold).sum()} alerts of the {CAP} allowed"
@@ -95,6 +98,7 @@ def test_the_page_counts_alerts_against_the_cap(visit, fraud, capped):
     )
 
 
+@pytest.mark.every_browser
 def test_one_click_reaches_the_cheapest_threshold_with_and_without_the_cap(visit, fraud, capped):
     tab, cuts = visit(capped), np.sort(fraud["p"][fraud["y"]])
     tab.page.click("[data-jump=cheapest]")
@@ -112,6 +116,7 @@ def test_one_click_reaches_the_cheapest_threshold_with_and_without_the_cap(visit
     assert mark["y"] == approx([costs(fraud, cuts, 50, 100).min()], rel=0.03)
 
 
+@pytest.mark.every_browser
 def test_what_the_cap_forbids_is_shaded_and_follows_the_prevalence(visit, fraud, capped):
     tab = visit(capped)
     for chart in ("cost", "thresholds", "scores"):
@@ -136,18 +141,21 @@ def test_rules_on_both_sides_leave_a_window(visit, rows):
     assert "Meets fpr ≤ 0.4" in tab.page.inner_text("#ruling")
 
 
-def test_a_model_that_flags_nothing_is_headlined_so(visit, fraud):
+@pytest.mark.parametrize(
+    "kind", ["predicted", pytest.param("scored", marks=pytest.mark.every_browser), "tuned"]
+)
+def test_a_model_that_flags_nothing_is_headlined_so(visit, fraud, kind):
     y, low = fraud["y"], fraud["p"] / 4
-    reports = [
-        ff.evaluate(y, np.zeros_like(y), y_score=low),
-        ff.evaluate(y, y_score=low, metrics=["roc_auc", "accuracy"]),
-        ff.tune_threshold(y, 1 - low, cost_fp=100),
-    ]
-    for report in reports:
-        headline = visit(report).page.inner_text("h1")
-        assert f"misses all {y.sum()} positive cases" in headline and "AUC" not in headline
+    report = {
+        "predicted": lambda: ff.evaluate(y, np.zeros_like(y), y_score=low),
+        "scored": lambda: ff.evaluate(y, y_score=low, metrics=["roc_auc", "accuracy"]),
+        "tuned": lambda: ff.tune_threshold(y, 1 - low, cost_fp=100),
+    }[kind]()
+    headline = visit(report).page.inner_text("h1")
+    assert f"misses all {y.sum()} positive cases" in headline and "AUC" not in headline
 
 
+@pytest.mark.every_browser
 def test_one_click_reaches_each_operating_point(visit, fraud):
     asked = ["recall@fpr:0.01", "precision@recall:0.9"]
     report = ff.evaluate("y", y_score="p", data=fraud, metrics=asked)

@@ -16,6 +16,7 @@ def shown(tab, selector):
     return tab.page.eval_on_selector_all(selector, VISIBLE)
 
 
+@pytest.mark.every_browser
 def test_a_prevalence_is_a_percentage_or_a_share_and_its_unit_is_shown(visit):
     tab = visit(ff.from_counts(tp=40, fp=10, fn=20, tn=930))
     assert tab.page.eval_on_selector("#prevalence", "field => field.placeholder") == "6%"
@@ -51,7 +52,10 @@ def test_a_reports_own_prevalence_is_no_change(visit):
     assert tab.page.inner_text("#status").startswith("As reported")
 
 
-@pytest.mark.parametrize("moved", [{"threshold": 0.1}, {"prevalence": "1%"}])
+@pytest.mark.parametrize(
+    "moved",
+    [pytest.param({"threshold": 0.1}, marks=pytest.mark.every_browser), {"prevalence": "1%"}],
+)
 def test_the_headline_and_fixed_figures_are_marked_in_print_too(visit, rows, moved):
     tab = visit(ff.evaluate("y", y_score="p", data=rows, by="region"))
     top = "x => x.getBoundingClientRect().top + scrollY"
@@ -71,6 +75,7 @@ def test_the_headline_and_fixed_figures_are_marked_in_print_too(visit, rows, mov
     assert shown(tab, ".stale-mark") == []
 
 
+@pytest.mark.every_browser
 def test_reset_undoes_zoom_and_the_menu(visit, rows):
     tab = visit(ff.compare("y", y_score=["p", "q"], data=rows))
     view = "box => [box._fullLayout.xaxis.range, box._fullData.map(trace => trace.visible)]"
@@ -96,6 +101,7 @@ def test_reset_undoes_zoom_and_the_menu(visit, rows):
     assert tab.page.eval_on_selector_all("select", menus) == ["q", "q"]
 
 
+@pytest.mark.every_browser
 def test_a_checks_cards_have_limit_verdict_and_the_one_sided_bound(visit, tmp_path):
     truth = [1] * 100 + [0] * 100
     score = [0.9] * 80 + [0.1] * 115 + [0.9] * 5
@@ -116,6 +122,7 @@ def test_a_checks_cards_have_limit_verdict_and_the_one_sided_bound(visit, tmp_pa
 
 
 @pytest.mark.parametrize("media", ["screen", "print"])
+@pytest.mark.every_browser
 def test_large_numbers_fit_their_cells_and_cards_on_one_line(visit, media):
     counts = {"tp": 188_465, "fp": 1_000_000, "fn": 20, "tn": 123_456_789_012}
     report = ff.from_counts(**counts, metrics=["tn", "fp", "tp", "total_cost"], cost_fp=1e8)

@@ -18,6 +18,7 @@ def sales():
     return {"sold": truth, "forecast": truth * factor, "region": region}
 
 
+@pytest.mark.every_browser
 def test_a_slice_predicted_too_high_leads_though_its_errors_are_small(visit, sales):
     report = ff.evaluate("sold", "forecast", data=sales, by="region")
     assert report.table("slices")["slice"][-1] == "islands"
