@@ -22,6 +22,7 @@ from fourfold.render.phrases import (
     span_text,
     value_text,
 )
+from fourfold.render.slices import slices
 from fourfold.result import Result, Table, rows_of
 
 _MOST_MATRIX_CLASSES = 10
@@ -69,7 +70,7 @@ def blocks(result: Result) -> Iterator[Block]:
     if has("periods"):
         yield from periods.periods(result)
     if result.slices:
-        yield from findings.slices(result)
+        yield from slices(result)
     yield from skill.in_parts(result)
     if has("segments"):
         yield from findings.segments(result)

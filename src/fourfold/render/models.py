@@ -1,5 +1,10 @@
-"""Which models of a comparison the figures and the page show."""
+"""Which models of a comparison the figures and the page show, and how a page names them."""
 
+from collections.abc import Callable
+
+from fourfold.render.blocks import printable
+from fourfold.render.labels import distinct
+from fourfold.render.phrases import LONGEST_NAME
 from fourfold.result import Result
 
 MOST_CURVES = 7
@@ -16,3 +21,10 @@ def shown_models(result: Result) -> list[str]:
     first = next(iter(result.stores))
     wanted = list(dict.fromkeys([first, *best_first(result)]))[:MOST_CURVES]
     return [name for name in result.stores if name in wanted]
+
+
+def namer(result: Result) -> Callable[[str], str]:
+    """Give a function that quotes a model's name, shortened so that it differs from the others."""
+    models = result.settings["models"]
+    short = dict(zip(models, distinct(list(map(printable, models)), LONGEST_NAME), strict=True))
+    return lambda model: f"“{short[model]}”"

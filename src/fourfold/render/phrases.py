@@ -13,7 +13,7 @@ from fourfold.render.notation import in_one_notation
 from fourfold.result import Result, Table
 
 MOST_ROWS = 10
-_LONGEST_NAME = 60
+LONGEST_NAME = 60
 
 
 def noun_of(name: str) -> str:
@@ -52,6 +52,11 @@ def value_text(value: float) -> str:
     return "undefined" if isnan(value) else cell(value)
 
 
+def count_text(count: float) -> str:
+    """Show a count, which weights may have made a fraction."""
+    return cell(int(count) if count % 1 == 0 else count)
+
+
 def span_text(low: float, high: float, absent: str = "-") -> str:
     """Show an interval."""
     return absent if isnan(low) else " to ".join(in_one_notation([cell(low), cell(high)]))
@@ -69,7 +74,7 @@ def share_text(share: float) -> str:
 
 def in_quotes(name: str, among: Iterable[str] | None = None) -> str:
     """Quote a name whole, or shortened so that it still differs from those that it is among."""
-    short = name if among is None else distinct([name, *among], _LONGEST_NAME)[0]
+    short = name if among is None else distinct([name, *among], LONGEST_NAME)[0]
     return json.dumps(short, ensure_ascii=False)
 
 
@@ -96,13 +101,20 @@ def of_the_reference(result: Result) -> str:
     return f" This is the {which} model."
 
 
+def level_text(result: Result) -> str:
+    """Give the level of the intervals and bounds."""
+    level = result.settings.get("confidence") or result.plan.settings.confidence
+    return f"{level * 100:g}%"
+
+
+def of_all(shown: int, size: int, which: str = "first", what: str = "") -> str:
+    """Give the end of a caption, where a figure has no room for everything."""
+    return f" Shown: the {which} {shown} of {size:,}{what and ' '}{what}." * (shown < size)
+
+
 def interval_title(result: Result) -> list[str]:
     """Give the header of the column of intervals, if there is one."""
-    return (
-        [f"{result.settings['confidence'] * 100:g}% interval"]
-        if "confidence" in result.settings
-        else []
-    )
+    return [f"{level_text(result)} interval"] if "confidence" in result.settings else []
 
 
 def first_rows(

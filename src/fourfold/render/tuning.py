@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.errors import counted, option
-from fourfold.render import findings
 from fourfold.render.blocks import Block, Grid, Paragraph, cell
 from fourfold.render.heading import rounded
-from fourfold.render.phrases import MOST_ROWS, class_name, first_rows
+from fourfold.render.phrases import MOST_ROWS, class_name, count_text, first_rows, level_text
 from fourfold.result import Result, rows_of
 
 _HONESTY = (
@@ -27,7 +26,7 @@ class Cap(NamedTuple):
     rows: float
 
     def __str__(self) -> str:
-        alerts, allowed = (cell(int(x) if x % 1 == 0 else x) for x in self[:2])
+        alerts, allowed = map(count_text, self[:2])
         return f"{alerts} alert{'s' * (self.alerts != 1)} of the {allowed} allowed"
 
 
@@ -97,7 +96,7 @@ def rules(result: Result) -> Iterator[Block]:
         columns = [name for name in table if not (several and name == "same_rows")]
         yield first_rows("Rules", table, columns, names=1 + several)
     if "margin" in result.tables:
-        yield _margin_of_labels(result) if several else findings.margin(result)
+        yield _margin_of_labels(result) if several else _margin(result)
 
 
 def _margin_of_labels(result: Result) -> Block:
@@ -105,7 +104,22 @@ def _margin_of_labels(result: Result) -> Block:
     kept, bare = np.reshape(table["same_rows"], (-1, 2)).mean(axis=0)
     return Paragraph(
         f"New rows keep {' and '.join(table['rules'][0].split(', '))} with "
-        f"{result.plan.settings.confidence * 100:g}% confidence for each tuned label, not for all "
+        f"{level_text(result)} confidence for each tuned label, not for all "
         f"at once. Their mean {table['metric'][0]} on these rows is {cell(kept)}, against "
         f"{cell(bare)} with {option('on', 'estimate')}."
+    )
+
+
+def _margin(result: Result) -> Block:
+    """Say what it costs that a tuned threshold keeps its rules on new rows."""
+    kept, bare = rows_of(result.table("margin"))
+    rules = " and ".join(kept["rules"].split(", "))
+    start = f"New rows keep {rules} with {level_text(result)} confidence"
+    start += " each" * (rules != kept["rules"])
+    if kept["same_rows"] == bare["same_rows"]:
+        return Paragraph(f"{start}. That costs nothing in {kept['metric']}.")
+    return Paragraph(
+        f"{start}. That margin costs {cell(abs(kept['same_rows'] - bare['same_rows']))} in "
+        f"{kept['metric']}: {cell(kept['same_rows'])} on these rows, against "
+        f"{cell(bare['same_rows'])} with {option('on', 'estimate')}."
     )

@@ -16,8 +16,8 @@ from fourfold.render.figures.marks import (
     label,
 )
 from fourfold.render.figures.rows import dots, in_rows, of_rows
-from fourfold.render.findings import most_biased, ranked_slices, worst_slice
-from fourfold.render.phrases import of_the_reference, rule_text, slice_title, title_of
+from fourfold.render.phrases import of_all, of_the_reference, rule_text, slice_title, title_of
+from fourfold.render.slices import most_biased, ranked_slices, worst_slice
 from fourfold.result import Drawn, Result, Table, rows_of
 
 _MOST_ROWS, _MOST_PANELS = 20, 8
@@ -26,10 +26,6 @@ _MOST_ROWS, _MOST_PANELS = 20, 8
 def _with_ends(table: Table, name: str) -> list[Any]:
     absent = np.full(len(table[name]), np.nan)
     return [table[name], *(table.get(f"{name}_{end}", absent) for end in ("low", "high"))]
-
-
-def _of_all(size: int, which: str) -> str:
-    return f" Shown: the {which} {_MOST_ROWS} of {size:,}." * (size > _MOST_ROWS)
 
 
 def slices(result: Result, drawn: Drawn) -> Plot | None:
@@ -42,10 +38,9 @@ def slices(result: Result, drawn: Drawn) -> Plot | None:
     kinds = [words[flag] for flag in flagged]
     line = [] if find(lead)[0].total else [Upright(overall.value, "All rows")]
     data = [*dots(names, _with_ends(table, lead), kinds), *line]
-    caption = f"Worst first. {worst_slice(result)}" + " The line marks all rows together." * len(
-        line
-    )
-    caption += _of_all(len(table["slice"]), "worst")
+    caption = f"Worst first. {worst_slice(result)}"
+    caption += " The line marks all rows together." * len(line)
+    caption += of_all(_MOST_ROWS, len(table["slice"]), "worst")
     if "unranked" in result.tables:
         unranked = counted(len(result.table("unranked")["slice"]), "slice")
         caption += f" {unranked} could not be ranked, since the metric is undefined there."
@@ -67,7 +62,7 @@ def bias(result: Result, drawn: Drawn) -> Plot | None:
     kinds = [words.get(sure, side) for sure, side in zip(table["biased"], sides, strict=True)]
     data = [*dots(table["slice"], list(columns), kinds), Upright(0)]
     caption = f"Right of the line, predictions are too high. {most_biased(result)}".strip()
-    caption += _of_all(len(whole["slice"]), "most biased")
+    caption += of_all(_MOST_ROWS, len(whole["slice"]), "most biased")
     panel = in_rows(table["slice"], data, title, from_zero=True)
     return of_rows(f"Bias by {slice_title(result)}", caption, panel)
 
@@ -86,7 +81,7 @@ def classes(result: Result, drawn: Drawn) -> Plot | None:
     order = np.argsort(-values if find(metric)[0].better == "lower" else values, kind="stable")
     columns = [np.asarray(column)[order] for column in _with_ends(table, metric)]
     shown, title = [names[at] for at in order[:_MOST_ROWS]], title_of(metric)
-    caption = "Worst first." + _of_all(len(names), "worst") + of_the_reference(result)
+    caption = "Worst first." + of_all(_MOST_ROWS, len(names), "worst") + of_the_reference(result)
     if name == "outputs" and metric != "r2":
         return _each_output(result, names, _with_ends(table, metric), title)
     notes = list(map(label, shown))
@@ -103,7 +98,7 @@ def _each_output(result: Result, names: list[Any], columns: list[Any], title: st
         for at, name in enumerate(names[:_MOST_PANELS])
     ]
     caption = "Each output has its own scale." + of_the_reference(result)
-    caption += f" Shown: the first {len(panels)} of {len(names):,}." * (len(panels) < len(names))
+    caption += of_all(len(panels), len(names))
     return of_rows(f"{title} by output", caption, *panels)
 
 
@@ -126,7 +121,7 @@ def differences(result: Result, drawn: Drawn) -> Plot | None:
     title = f"Difference in {title_of(lead)}" if several else "Model minus reference"
     data = [*dots(names[:_MOST_ROWS], columns, verdicts), Upright(0)]
     caption = "Differences from the reference. The line marks no difference."
-    caption += _of_all(len(rows), "best" if several else "first")
+    caption += of_all(_MOST_ROWS, len(rows), "best" if several else "first")
     return of_rows("Differences", caption, in_rows(names[:_MOST_ROWS], data, title, True))
 
 
@@ -149,7 +144,7 @@ def checks(result: Result, drawn: Drawn) -> Plot | None:
         by_unit.setdefault("" if _is_bounded(result, name) else title_of(name), []).append(row)
     caption = "The dot is the estimate, and its line ends at the number that was tested."
     panels = (_rules(own, title) for title, own in by_unit.items())
-    return of_rows("Rules", caption + _of_all(len(rows), "first"), *panels)
+    return of_rows("Rules", caption + of_all(_MOST_ROWS, len(rows), "first"), *panels)
 
 
 def _rules(rows: list[dict[str, Any]], title: str) -> Panel:

@@ -16,7 +16,7 @@ from fourfold.render.figures.marks import (
 )
 from fourfold.render.figures.rows import dots, in_rows, of_rows
 from fourfold.render.labels import distinct
-from fourfold.render.phrases import title_of, value_text
+from fourfold.render.phrases import of_all, title_of, value_text
 from fourfold.result import Drawn, Result, rows_of
 
 _OUTCOMES: dict[str, tuple[str, str, Symbol]] = {
@@ -27,8 +27,7 @@ _OUTCOMES: dict[str, tuple[str, str, Symbol]] = {
 
 
 def _of_all(result: Result) -> str:
-    size = len(result.settings["models"])
-    return f" Shown: the first {MOST_NAMED} of {size:,}." * (size > MOST_NAMED)
+    return of_all(MOST_NAMED, len(result.settings["models"]))
 
 
 def ranking(result: Result, drawn: Drawn) -> Plot | None:

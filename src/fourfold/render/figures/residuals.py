@@ -18,6 +18,7 @@ from fourfold.render.figures.marks import (
 )
 from fourfold.render.figures.scales import axis_over, scale_note
 from fourfold.render.labels import distinct
+from fourfold.render.phrases import of_all
 from fourfold.result import Drawn, Result
 
 _RESIDUAL = "Prediction minus truth"
@@ -109,7 +110,7 @@ def _titles(quantity: str, result: Result, drawn: Drawn) -> list[str]:
 
 def _of_all(result: Result, drawn: Drawn) -> str:
     size, shown = len(result.plan.task.classes) * len(result.stores), len(drawn.residuals)
-    return f" Shown: the first {shown} of {size:,}." * (shown < size)
+    return of_all(shown, size)
 
 
 def _plot(title: str, caption: str, panels: list[Panel]) -> Plot:

@@ -25,6 +25,7 @@ from fourfold.render.figures.marks import (
 from fourfold.render.figures.rows import in_rows, of_rows
 from fourfold.render.figures.scales import axis_over
 from fourfold.render.labels import shortened
+from fourfold.render.phrases import of_all
 
 _FEWEST_ROWS = 3
 
@@ -82,6 +83,6 @@ def _means(best: Split) -> Plot:
     caption = (
         f"The best single split lowers the RSS to {cell(best.rss)}. Each side predicts its own "
         "mean, which a line marks."
-    ) + f" Shown: the largest {shown} of {size:,} categories." * (shown < size)
+    ) + of_all(shown, size, "largest", "categories")
     panel = in_rows(names, marks, "Mean in the category")
     return of_rows(f"Split on {label(best.feature)}", caption, panel)

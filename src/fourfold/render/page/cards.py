@@ -6,13 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from fourfold.catalog import Metric, find
 from fourfold.errors import counted
+from fourfold.render import skill
 from fourfold.render.blocks import cell
-from fourfold.render.models import best_first
+from fourfold.render.comparison import is_unpaired
+from fourfold.render.models import best_first, namer
 from fourfold.render.notation import in_one_notation
 from fourfold.render.operating import clinical_title
-from fourfold.render.page.words import explained
-from fourfold.render.phrases import biased_by_chance, span_text, value_text
+from fourfold.render.phrases import (
+    biased_by_chance,
+    level_text,
+    meaning_of,
+    span_text,
+    title_of,
+    value_text,
+)
 from fourfold.result import Result, rows_of
 
 Entry = dict[str, Any]
@@ -139,3 +148,52 @@ def cards(result: Result, listed: list[Entry]) -> list[Entry]:
 def readouts(result: Result, shown: Figures) -> list[Entry]:
     """Give the metrics that stand beside the controls."""
     return [_explained(result, name) | shown.get(name, _BLANK) for name in _READOUTS]
+
+
+def explained(name: str, entry: Metric | None = None) -> dict[str, Any]:
+    """Give what the catalogue knows of a metric, or of the variant in use."""
+    entry = entry or find(name)[0]
+    follows = ["threshold"] * (entry.reads == "predictions") + ["prevalence"] * (not entry.steady)
+    return {
+        "name": name,
+        "title": title_of(name),
+        "meaning": meaning_of(entry),
+        "gist": entry.meaning.split(". ")[0].removesuffix(".") + "." * bool(entry.meaning),
+        "follows": " ".join(follows),
+        **{key: getattr(entry, key) for key in ("equation", "use", "misleads", "source")},
+    }
+
+
+def note(result: Result, cards: list[dict[str, Any]]) -> Iterator[str]:
+    """Say how to read the cards."""
+    settings = result.settings
+    if result.job == "compare":
+        if settings["reference"] is not None and not is_unpaired(result):
+            yield f"The reference is {namer(result)(settings['reference'])}."
+    elif "skill" in result.tables:
+        yield f"The baseline is {skill.baseline_name(result)}."
+    elif result.task != "values":
+        trivial = "mean" if result.task == "regression" else "commonest class"
+        priced = any(card["name"] == "expected_cost" for card in cards)
+        calibrated = any(card["calibrated"] for card in cards)
+        yield (
+            f"The baseline always predicts the {trivial}"
+            + "; for costs, it is the cheapest blanket policy" * priced
+            + "; for errors of calibration, it is a calibrated model on as many rows" * calibrated
+            + "."
+        )
+    if "periods" in result.tables:
+        yield "These figures are of all periods together."
+    if "confidence" in settings:
+        level = level_text(result)
+        if any(verdict["tested"] for card in cards for verdict in card["verdicts"]):
+            yield (
+                f"Ranges are two-sided {level} intervals. A rule is tested on the one-sided "
+                f"{level} bound, which is why that is not an end of the range."
+            )
+        else:
+            yield f"Ranges are {level} intervals."
+    if "checks" in result.tables and settings["on"] == "estimate":
+        yield "Rules are tested on the estimates themselves."
+    if "folds" in settings:
+        yield "The figures are cross-fitted."

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 from fourfold.catalog import find
 from fourfold.errors import InputError, option, quoted
 from fourfold.render.operating import clinical_title
+from fourfold.render.page.cards import explained
 from fourfold.render.page.document import filled
 from fourfold.render.page.formulas import formulas
-from fourfold.render.page.words import explained
 
 PYODIDE = "https://cdn.jsdelivr.net/pyodide/v314.0.8/full/"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fourfold.errors import counted
 from fourfold.render import skill
 from fourfold.render.page import over_time
-from fourfold.render.phrases import biased_by_chance, noun_of
+from fourfold.render.phrases import biased_by_chance, level_text, noun_of
 from fourfold.result import Result
 
 _FLAGGED = "A row is flagged if its score is at or above the threshold."
@@ -41,7 +41,7 @@ def _of_metrics(result: Result) -> Iterable[str]:
         ways = "; ".join(
             f"{_METHODS.get(x, x)} for {', '.join(names)}" for x, names in used.items()
         )
-        yield f"Intervals are at {settings['confidence'] * 100:g}% confidence, by {ways}."
+        yield f"Intervals are at {level_text(result)} confidence, by {ways}."
         if "clusters" in result.data:
             yield "They allow for the rows of a cluster being alike."
     else:

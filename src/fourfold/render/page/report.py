@@ -94,7 +94,7 @@ def metric_values(result: Result, models: list[str]) -> dict[str, Any]:
     carded, ranked = cards.cards(result, entries), best_first(result) or models
     return {
         "cards": carded,
-        "note": " ".join(words.note(result, carded)),
+        "note": " ".join(cards.note(result, carded)),
         "entries": entries,
         "readouts": cards.readouts(result, each[first]) if result.task == "binary" else [],
         "reported": {"figures": each, "first": first},

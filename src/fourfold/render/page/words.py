@@ -1,30 +1,28 @@
-"""What a page says: its finding, and what each metric means."""
+"""What a page says first: its finding, and what that leaves out."""
 
 import re
-from collections.abc import Callable, Iterable
 from math import isfinite
-from typing import Any
 
 import numpy as np
 
-from fourfold.catalog import Metric, find
 from fourfold.errors import figure
 from fourfold.render import skill
-from fourfold.render.blocks import cell, printable
+from fourfold.render.blocks import printable
 from fourfold.render.comparison import (
     against_reference,
-    is_unpaired,
     lead_of,
     tally,
     winner_sentence,
 )
 from fourfold.render.heading import rounded, said_first
-from fourfold.render.labels import distinct, shortened
+from fourfold.render.labels import shortened
+from fourfold.render.models import namer
 from fourfold.render.operating import clinical_title
 from fourfold.render.page import over_time
 from fourfold.render.phrases import (
+    LONGEST_NAME,
     biased_by_chance,
-    meaning_of,
+    count_text,
     noun_of,
     rule_text,
     title_of,
@@ -32,8 +30,6 @@ from fourfold.render.phrases import (
 )
 from fourfold.render.tuning import cap_of
 from fourfold.result import Result, Table, rows_of
-
-_LONGEST_NAME = 60
 
 
 def finding(result: Result) -> str:
@@ -73,7 +69,7 @@ def _statements(result: Result) -> list[str]:
 def _tally(result: Result) -> list[str]:
     """Give the verdicts of several models against the reference."""
     rows = against_reference(result) if result.job == "compare" else []
-    return [tally(rows, noun_of(lead_of(result)), _namer(result))] if len(rows) > 1 else []
+    return [tally(rows, noun_of(lead_of(result)), namer(result))] if len(rows) > 1 else []
 
 
 def _check(table: Table) -> str:
@@ -139,7 +135,7 @@ def _cases(result: Result) -> str:
     if result.task == "multilabel":
         return "true label"
     if isinstance(label, str):
-        return f"“{shortened(printable(label), _LONGEST_NAME)}” case"
+        return f"“{shortened(printable(label), LONGEST_NAME)}” case"
     return "positive case"
 
 
@@ -147,14 +143,7 @@ def _every_case(result: Result) -> str:
     count = sum(_counts(result)[2:])
     if count == 1:
         return f"the one {_cases(result)}"
-    return f"all {cell(int(count) if count % 1 == 0 else count)} {_cases(result)}s"
-
-
-def _namer(result: Result) -> Callable[[str], str]:
-    """Give a function that quotes a model's name, shortened so that it differs from the others."""
-    models = result.settings["models"]
-    short = dict(zip(models, distinct(list(map(printable, models)), _LONGEST_NAME), strict=True))
-    return lambda model: f"“{short[model]}”"
+    return f"all {count_text(count)} {_cases(result)}s"
 
 
 def _all_of(rules: int) -> str:
@@ -164,9 +153,9 @@ def _all_of(rules: int) -> str:
 def _comparison(result: Result) -> str:
     metric, rows = noun_of(lead_of(result)), against_reference(result)
     if len(rows) != 1:
-        return winner_sentence(result, metric, _namer(result))
+        return winner_sentence(result, metric, namer(result))
     model, reference, verdict = (
-        *map(_namer(result), (rows[0]["model"], rows[0]["reference"])),
+        *map(namer(result), (rows[0]["model"], rows[0]["reference"])),
         rows[0]["verdict"],
     )
     if rows[0].get("not_worse") and verdict != "better":
@@ -217,52 +206,3 @@ def _percent(share: float) -> str:
         if share in (0, 1) or 0 < float(text) < 100:
             break
     return f"{text}%"
-
-
-def explained(name: str, entry: Metric | None = None) -> dict[str, Any]:
-    """Give what the catalogue knows of a metric, or of the variant in use."""
-    entry = entry or find(name)[0]
-    follows = ["threshold"] * (entry.reads == "predictions") + ["prevalence"] * (not entry.steady)
-    return {
-        "name": name,
-        "title": title_of(name),
-        "meaning": meaning_of(entry),
-        "gist": entry.meaning.split(". ")[0].removesuffix(".") + "." * bool(entry.meaning),
-        "follows": " ".join(follows),
-        **{key: getattr(entry, key) for key in ("equation", "use", "misleads", "source")},
-    }
-
-
-def note(result: Result, cards: list[dict[str, Any]]) -> Iterable[str]:
-    """Say how to read the cards."""
-    settings = result.settings
-    if result.job == "compare":
-        if settings["reference"] is not None and not is_unpaired(result):
-            yield f"The reference is {_namer(result)(settings['reference'])}."
-    elif "skill" in result.tables:
-        yield f"The baseline is {skill.baseline_name(result)}."
-    elif result.task != "values":
-        trivial = "mean" if result.task == "regression" else "commonest class"
-        priced = any(card["name"] == "expected_cost" for card in cards)
-        calibrated = any(card["calibrated"] for card in cards)
-        yield (
-            f"The baseline always predicts the {trivial}"
-            + "; for costs, it is the cheapest blanket policy" * priced
-            + "; for errors of calibration, it is a calibrated model on as many rows" * calibrated
-            + "."
-        )
-    if "periods" in result.tables:
-        yield "These figures are of all periods together."
-    if "confidence" in settings:
-        level = f"{settings['confidence'] * 100:g}%"
-        if any(verdict["tested"] for card in cards for verdict in card["verdicts"]):
-            yield (
-                f"Ranges are two-sided {level} intervals. A rule is tested on the one-sided "
-                f"{level} bound, which is why that is not an end of the range."
-            )
-        else:
-            yield f"Ranges are {level} intervals."
-    if "checks" in result.tables and settings["on"] == "estimate":
-        yield "Rules are tested on the estimates themselves."
-    if "folds" in settings:
-        yield "The figures are cross-fitted."
