@@ -1,9 +1,13 @@
 """A page of Fourfold's, open in a browser."""
 
+from pathlib import Path
+
 import pytest
 
 from fourfold.errors import figure
 from tests.render.page import Frame, Window
+
+_FAULTS = Path(__file__).with_name("legibility.js").read_text("utf-8")
 
 
 class Visitor:
@@ -59,10 +63,20 @@ class Tab:
         cells = ("tp", "fp", "fn", "tn")
         return [self.page.inner_text(f"[data-cell={name}] .count") for name in cells]
 
+    def settle(self):
+        # A new size is seen in the next frame. On the page's own clock, the wait that follows
+        # outlasts the pause before charts catch up.
+        frames = "requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done, 160)))"
+        self.page.evaluate(f"new Promise(done => {frames})")
+
+    def faults(self):
+        """List what a reader could not read."""
+        self.settle()
+        return self.page.evaluate(_FAULTS)
+
     def traces(self, chart, role):
         """Give a chart's traces of one role, once it has been redrawn."""
-        # On the page's own clock, so this outlasts the pause before charts catch up.
-        self.page.evaluate("new Promise(done => setTimeout(done, 200))")
+        self.settle()
         data = self.page.eval_on_selector(f"[data-chart={chart}]", "box => box.data")
         return [trace for trace in data if trace.get("meta", {}).get("role") == role]
 

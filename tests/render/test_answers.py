@@ -87,6 +87,14 @@ def test_skewed_errors_fill_the_grid_and_every_row_is_in_its_cell(visit):
     assert ax.get_yscale() == "asinh" and counts == approx(expected[0])
 
 
+@pytest.mark.parametrize("error", [0, 0.1])
+def test_equal_residuals_are_drawn(visit, error):
+    truth = np.arange(40) / 4
+    page = visit(ff.evaluate(truth, truth + error)).page
+    box = page.bounding_box("[data-chart=residuals] .hm image")
+    assert box["height"] > 3 and box["width"] > 100
+
+
 def test_normal_errors_keep_a_linear_scale(rows):
     ax = ff.evaluate(rows["w"], rows["w"] + rows["z"]).plot("residuals", ax=Figure().subplots())
     assert (ax.get_xscale(), ax.get_yscale()) == ("linear", "linear")

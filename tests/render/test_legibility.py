@@ -1,7 +1,6 @@
 """Every kind of page, with long names and huge numbers, on a desktop, a phone and paper."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -22,12 +21,6 @@ CLASSES = np.array(
         for at in range(30)
     ]
 )
-
-FAULTS = Path(__file__).with_name("legibility.js").read_text("utf-8")
-
-
-def settle(tab):
-    tab.page.evaluate("new Promise(done => setTimeout(done, 250))")
 
 
 def make(kind, folder):
@@ -68,6 +61,7 @@ def make(kind, folder):
         "10 classes": lambda: classes(10, sample_weight=heavy),
         "25 classes": lambda: classes(25),
         "multilabel": lambda: ff.evaluate(labels(), labels()),
+        "tuned labels": lambda: ff.tune_threshold(labels(), rng.random((SIZE, 14)), maximize="f1"),
         "regression": lambda: ff.evaluate(price, noisy(price), by=region),
         "outputs": lambda: ff.evaluate(outputs, noisy(outputs), metrics=["mae", "rmse", "bias"]),
         "comparison": lambda: ff.compare(price, {x: noisy(price) for x in MODELS[:3]}, by=region),
@@ -95,6 +89,7 @@ def make(kind, folder):
         pytest.param("10 classes", marks=pytest.mark.every_browser),
         "25 classes",
         "multilabel",
+        "tuned labels",
         "regression",
         "outputs",
         pytest.param("comparison", marks=pytest.mark.every_browser),
@@ -105,22 +100,22 @@ def make(kind, folder):
 )
 def test_nothing_is_cut_off_broken_or_overprinted(visit, tmp_path, kind):
     tab = visit(make(kind, tmp_path), viewport={"width": 1280, "height": 800})
-    assert tab.page.evaluate(FAULTS) == []
+    assert tab.faults() == []
     tab.page.set_viewport_size({"width": 390, "height": 800})
-    settle(tab)
-    assert tab.page.evaluate(FAULTS) == []
+    assert tab.faults() == []
     # The width of A4 within its margins.
     tab.page.set_viewport_size({"width": 718, "height": 1030})
     tab.page.evaluate("dispatchEvent(new Event('beforeprint'))")
     tab.page.emulate_media(media="print")
-    settle(tab)
-    assert tab.page.evaluate(FAULTS) == []
+    assert tab.faults() == []
 
 
 @pytest.mark.every_browser
 def test_models_read_differently_and_are_whole_under_the_pointer(visit, rows):
     scores = dict(zip(MODELS, (rows["p"], rows["q"], 1 - rows["q"]), strict=False))
     tab = visit(ff.compare(rows["y"], y_score=scores))
+    assert "…" in tab.page.inner_text("h1")
+    assert tab.page.get_attribute("h1 > span", "title") == MODELS[0]
     for selector in (
         "[data-chart=roc] .legendtext",
         "[data-chart=ranking] .ytick text",
@@ -176,6 +171,14 @@ def test_the_list_of_metrics_has_one_notation_and_cards_keep_their_digits(visit,
     listed = tab.page.eval_on_selector_all(".list .value", "all => all.map(x => x.textContent)")
     assert "e+" in listed[0] and "," not in "".join(listed)
     assert "," in tab.page.inner_text(".card .value")
+
+
+def test_a_value_has_the_notation_of_its_baseline(visit, rows):
+    truth = rows["amount"] * 1e5
+    page = visit(ff.evaluate(truth, truth + rows["z"] * 1e5)).page
+    assert "e+15" in page.inner_text(".card[data-metric=rss] .baseline")
+    for text in [page.inner_text(".list"), *page.all_inner_texts(".card")]:
+        assert not ("e+" in text and re.search(r"\d,\d", text))
 
 
 def test_warnings_and_rules_tell_names_that_begin_alike_apart():

@@ -1,7 +1,6 @@
 """Reports with a time: their headline, their figures in time order, and their pages."""
 
 from datetime import UTC, date, datetime, timedelta
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -18,7 +17,6 @@ from fourfold.render.figures.timeline import time_axis
 from fourfold.render.page import words
 from fourfold.render.page.origin import python_call
 
-FAULTS = Path(__file__).with_name("legibility.js").read_text("utf-8")
 BERLIN = ZoneInfo("Europe/Berlin")
 REGIONS = np.array([f"Diseases of the circulatory system, group {at}, any site" for at in range(9)])
 SCORED = {"y_score": "p", "time": "at", "missing": "drop"}
@@ -46,10 +44,6 @@ def hours(count, each=10, **keywords):
     truth = np.random.default_rng(0).normal(size=hour.size)
     guess = truth + np.where(hour >= 0.7 * count, 3, 1) * (-1) ** np.arange(hour.size)
     return ff.evaluate(truth, guess, time=at, every="1h", metrics=["mae"], **keywords)
-
-
-def settle(tab):
-    tab.page.evaluate("new Promise(done => setTimeout(done, 250))")
 
 
 def charts(tab):
@@ -226,7 +220,7 @@ def test_nothing_is_cut_off_or_overprinted(visit, worse, kind):
         "many": lambda: hours(20_000, 1, by=np.arange(20_000) % 7),
     }
     tab = visit(make[kind](), viewport={"width": 390, "height": 800})
-    assert tab.page.evaluate(FAULTS) == []
+    assert tab.faults() == []
     assert 2 <= tab.page.locator(TICKS).count() <= 6
     # Paper gets what is drawn by the end of this event.
     covered = """() => {
@@ -238,8 +232,7 @@ def test_nothing_is_cut_off_or_overprinted(visit, worse, kind):
     assert tab.page.evaluate(covered) == 0
     tab.page.set_viewport_size({"width": 718, "height": 1030})
     tab.page.emulate_media(media="print")
-    settle(tab)
-    assert tab.page.evaluate(FAULTS) == []
+    assert tab.faults() == []
 
 
 @pytest.mark.parametrize("named", [False, True])

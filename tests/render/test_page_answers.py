@@ -91,6 +91,7 @@ def test_before_and_after_have_cards(visit):
         "0.900",
         "before 0.600",
     )
+    assert tab.page.text_content("[data-chart=differences] .xtitle") == "After minus before"
     tab.page.select_option("#model", label="before")
     assert card(tab, "recall") == "0.600"
 

@@ -90,7 +90,10 @@ def test_the_page_counts_alerts_against_the_cap(visit, fraud, capped):
     tab = visit(capped)
     said = f"{(fraud['p'] >= capped.threshold).sum()} alerts of the {CAP} allowed"
     assert said in tab.page.inner_text("h1") and said in " ".join(str(capped).split())
-    assert tab.page.inner_text("#ruling p") == f"{said}."
+    in_matrix = sum(map(int, tab.counts()[:2]))
+    assert in_matrix != (fraud["p"] >= capped.threshold).sum()
+    beside = f"The cross-fitted matrix has {in_matrix}."
+    assert tab.page.inner_text("#ruling p") == f"{said}. {beside}"
     drag(tab, 0.4)
     alerts = (fraud["p"] >= threshold(tab)).sum()
     assert (
@@ -177,3 +180,13 @@ def test_a_confident_models_marks_follow_on_the_logit_scale(visit, rows):
     assert line["y"][line["text"].index("0.999")] == approx(cost)
     shapes = tab.page.eval_on_selector("[data-chart=scores]", "box => box.layout.shapes")
     assert [shape["x0"] for shape in shapes] == approx([cut])
+
+
+def test_a_bound_that_breaks_its_rule_does_not_read_as_the_limit():
+    rng = np.random.default_rng(0)
+    truth = rng.random(200_000) < 0.005
+    tuned = ff.tune_threshold(truth, rng.normal(2.0 * truth), cost_fn=900, max_flagged=2000)
+    (bound,) = tuned.table("rules")["bound"]
+    (line,) = (x for x in str(tuned).splitlines() if x.startswith("selection_rate <= 0.01 "))
+    assert 0.01 < bound < 0.0105
+    assert float(line.split()[-3]) == approx(bound, abs=1e-5)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from pytest import approx
 
 import fourfold as ff
@@ -25,8 +26,15 @@ def test_a_slice_predicted_too_high_leads_though_its_errors_are_small(visit, sal
     tab = visit(report)
     first = tab.page.eval_on_selector("[data-chart=bias]", "box => box.data[0]")
     assert (first["name"], first["x"], first["y"]) == ("Too high", approx([35]), [0])
-    for text in tab.page.inner_text(".written"), " ".join(str(report).split()):
+    assert "too high on average" not in tab.page.inner_text(".written")
+    for text in tab.page.inner_text("header"), " ".join(str(report).split()):
         assert 'In "islands", predictions are 35% too high on average' in text
+
+
+def test_a_slight_bias_looks_slight_beside_a_large_one(sales):
+    truth, _, region = sales.values()
+    report = ff.evaluate(truth, truth * np.where(region == "islands", 1.35, 1.005), by=region)
+    assert report.plot("bias", ax=Figure().subplots()).get_xscale() == "linear"
 
 
 @small_limits(8)

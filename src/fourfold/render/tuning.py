@@ -1,6 +1,7 @@
 """What a written report says of tuned thresholds."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,14 @@ import numpy as np
 from fourfold.errors import counted, option
 from fourfold.render.blocks import Block, Grid, Paragraph, cell
 from fourfold.render.heading import rounded
-from fourfold.render.phrases import MOST_ROWS, class_name, count_text, first_rows, level_text
+from fourfold.render.phrases import (
+    MOST_ROWS,
+    beside_limit,
+    class_name,
+    count_text,
+    first_rows,
+    level_text,
+)
 from fourfold.result import Result, rows_of
 
 _HONESTY = (
@@ -93,8 +101,12 @@ def rules(result: Result) -> Iterator[Block]:
     several = result.task == "multilabel"
     if "rules" in result.tables:
         table = result.table("rules")
+        limits = (float(rule.split()[-1]) for rule in table["rule"])
+        table = table | {"bound": list(map(beside_limit, table["bound"], limits))}
         columns = [name for name in table if not (several and name == "same_rows")]
-        yield first_rows("Rules", table, columns, names=1 + several)
+        grid = first_rows("Rules", table, columns, names=1 + several)
+        # A label may be cut short to fit, but a rule may not.
+        yield grid if several else replace(grid, spare=[columns.index("same_rows")])
     if "margin" in result.tables:
         yield _margin_of_labels(result) if several else _margin(result)
 

@@ -7,8 +7,10 @@ import numpy as np
 
 from fourfold.catalog import find, parse
 from fourfold.errors import counted
+from fourfold.render.comparison import is_unpaired
 from fourfold.render.figures.marks import (
     MUTED,
+    Axis,
     Panel,
     Plot,
     Points,
@@ -64,6 +66,9 @@ def bias(result: Result, drawn: Drawn) -> Plot | None:
     caption = f"Right of the line, predictions are too high. {most_biased(result)}".strip()
     caption += of_all(_MOST_ROWS, len(whole["slice"]), "most biased")
     panel = in_rows(table["slice"], data, title, from_zero=True)
+    if title != "Bias" and np.nanmax(np.abs(columns[0])) <= 100:
+        # On a bent scale, a bias of 1% would look half as large as one of 35%.
+        panel = panel._replace(x=Axis(title, from_zero=True))
     return of_rows(f"Bias by {slice_title(result)}", caption, panel)
 
 
@@ -119,8 +124,11 @@ def differences(result: Result, drawn: Drawn) -> Plot | None:
     models, metrics, verdicts, *columns = ([table[key][at] for at in rows] for key in keys)
     names = models if several else list(map(title_of, metrics))
     title = f"Difference in {title_of(lead)}" if several else "Model minus reference"
+    what = "Differences from the reference"
+    if is_unpaired(result):
+        title = what = "After minus before"
     data = [*dots(names[:_MOST_ROWS], columns, verdicts), Upright(0)]
-    caption = "Differences from the reference. The line marks no difference."
+    caption = f"{what}. The line marks no difference."
     caption += of_all(_MOST_ROWS, len(rows), "best" if several else "first")
     return of_rows("Differences", caption, in_rows(names[:_MOST_ROWS], data, title, True))
 

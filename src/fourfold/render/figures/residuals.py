@@ -19,9 +19,10 @@ from fourfold.render.figures.marks import (
 from fourfold.render.figures.scales import axis_over, scale_note
 from fourfold.render.labels import distinct
 from fourfold.render.phrases import of_all
-from fourfold.result import Drawn, Result
+from fourfold.result import Drawn, Result, Table
 
 _RESIDUAL = "Prediction minus truth"
+_THINNEST = 0.02
 
 
 def residuals(result: Result, drawn: Drawn) -> Plot | None:
@@ -29,9 +30,7 @@ def residuals(result: Result, drawn: Drawn) -> Plot | None:
     if not drawn.residuals:
         return None
     panels: list[Panel] = []
-    for title, table in zip(
-        _titles("Prediction", result, drawn), drawn.residuals.values(), strict=True
-    ):
+    for title, table in zip(_titles("Prediction", result, drawn), _grids(drawn), strict=True):
         edges, counts, first = table["prediction"], table["count"], not panels
         across = axis_over(title, edges, table["knees"][0])
         up = axis_over(_RESIDUAL, table["residual"], table["knees"][1])
@@ -59,7 +58,7 @@ def residual_histogram(result: Result, drawn: Drawn) -> Plot | None:
     """How residuals are distributed. Models share a panel; outputs, with their own units, don't."""
     if not drawn.residuals:
         return None
-    tables, hover = drawn.residuals.values(), "%{y:,.4~r} at %{x:,.3~r}"
+    tables, hover = _grids(drawn), "%{y:,.4~r} at %{x:,.3~r}"
     if len(tables) == 1 or len(result.plan.task.classes) > 1:
         panels = [
             Panel(
@@ -78,12 +77,23 @@ def residual_histogram(result: Result, drawn: Drawn) -> Plot | None:
         across = axis_over(_RESIDUAL, every, _shared_knee(drawn))
         data: list[Mark] = [
             Bars(edges, _density(table["count"], edges, across), label(name), place, hover=hover)
-            for place, (name, table) in enumerate(drawn.residuals.items())
+            for place, (name, table) in enumerate(zip(drawn.residuals, tables, strict=True))
             for edges in [table["residual"]]
         ]
         panels = [Panel([*data, Upright(0)], across, Axis("Density", from_zero=True))]
     caption = "Right of the line, the model predicted too much; left of it, too little."
     return _plot("Distribution of residuals", caption + _of_all(result, drawn), panels)
+
+
+def _grids(drawn: Drawn) -> list[Table]:
+    """Give each grid. One that would be too thin to see on an axis from 0 becomes a single row."""
+    grids = list(drawn.residuals.values())
+    for at, table in enumerate(grids):
+        low, high = table["residual"][[0, -1]] / 2
+        if high - low < (half := abs(low + high) * _THINNEST / 2):
+            edges = low + high + np.array([-half, half])
+            grids[at] = table | {"residual": edges, "count": table["count"].sum(0, keepdims=True)}
+    return grids
 
 
 def _shared_knee(drawn: Drawn) -> float:

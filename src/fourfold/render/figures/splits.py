@@ -25,6 +25,7 @@ from fourfold.render.figures.marks import (
 from fourfold.render.figures.rows import in_rows, of_rows
 from fourfold.render.figures.scales import axis_over
 from fourfold.render.labels import shortened
+from fourfold.render.notation import in_one_notation
 from fourfold.render.phrases import of_all
 
 _FEWEST_ROWS = 3
@@ -59,7 +60,8 @@ def rss(best: Split | None, feature: Any) -> Plot:
     else:
         marks.append(Guide(ends, [best.rss] * 2, "Chosen split", "dash"))
         title = f"Not chosen: {name}"
-        caption = f"At best its RSS is {least}, against {cell(best.rss)} for the chosen split."
+        least, chosen = in_one_notation([least, cell(best.rss)])
+        caption = f"At best its RSS is {least}, against {chosen} for the chosen split."
     return Plot(
         title, caption, [Panel(marks, across, axis_over("RSS", best.parent_rss))], width=width
     )

@@ -25,6 +25,7 @@ from fourfold.render.figures.marks import (
     label,
     share_axis,
 )
+from fourfold.render.figures.rows import in_rows, of_rows
 from fourfold.render.phrases import title_of
 from fourfold.result import Drawn, Result, Table, rows_of
 
@@ -147,10 +148,10 @@ def _of_labels(table: Table) -> Plot | None:
     look: dict[str, Any] = {"intervals": ends, "legend": False, "hover": hover, "notes": names}
     across = Axis("Threshold")
     if 0 < _WIDE * ends.low.min() < cut.max():
-        across = Axis(across.title + _SCALES["log"], scale="log")
+        limits = float(ends.low.min() / 1.5), float(ends.high.max() * 1.5)
+        across = Axis(across.title + _SCALES["log"], limits=limits, scale="log")
     caption = "The line spans the thresholds that the folds chose."
     if len(rows) < len(table["label"]):
         caption += f" Shown: the first {len(rows)} finite ones of {len(table['label']):,}."
     dots = Points(cut, np.arange(cut.size), "Threshold", BLUE, **look)
-    panel = Panel([dots], across, Axis(names=names))
-    return Plot("Threshold by label", caption, [panel], max(110 + 24 * len(rows), 200))
+    return of_rows("Threshold by label", caption, in_rows(names, [dots], "")._replace(x=across))

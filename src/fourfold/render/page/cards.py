@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from math import isfinite, isnan
 from typing import Any
 
-import numpy as np
-
 from fourfold.catalog import Metric, find
 from fourfold.errors import counted
 from fourfold.render import skill
@@ -15,6 +13,7 @@ from fourfold.render.models import best_first, namer
 from fourfold.render.notation import in_one_notation
 from fourfold.render.operating import clinical_title
 from fourfold.render.phrases import (
+    beside_limit,
     biased_by_chance,
     level_text,
     meaning_of,
@@ -34,7 +33,8 @@ _HEADLINE = (
     "balanced_accuracy"
 )
 _READOUTS = ("recall", "specificity", "precision", "npv", "expected_cost")
-_BLANK = dict.fromkeys(("value", "interval", "baseline", "reason"), "")
+_NUMBERS = ("value", "interval", "baseline")
+_BLANK = dict.fromkeys((*_NUMBERS, "reason"), "")
 _SIDES = {">=": "At least", "<=": "At most"}
 
 
@@ -66,11 +66,11 @@ def figures(result: Result, model: str | None = None) -> Figures:
         }
         for row in rows
     }
-    # The list is a table, whose columns each take one notation. A card stands alone.
-    for part in ("value", "interval", "baseline"):
-        column = in_one_notation([texts[part] for texts in found.values()])
-        for texts, text in zip(found.values(), column, strict=True):
-            texts.setdefault("listed", {})[part] = text
+    # A value is read against its interval and baseline and, in the list, against the others too.
+    listed = iter(in_one_notation([texts[part] for texts in found.values() for part in _NUMBERS]))
+    for texts in found.values():
+        texts.update(zip(_NUMBERS, in_one_notation([texts[x] for x in _NUMBERS]), strict=True))
+        texts["listed"] = {part: next(listed) for part in _NUMBERS}
     return found
 
 
@@ -117,11 +117,7 @@ def _verdicts(result: Result) -> Iterator[Entry]:
 
 def _verdict(rule: str, word: str, passed: bool, bound: float) -> Entry:
     metric, sign, limit = rule.rsplit(maxsplit=2)
-    # Rounding must not put the bound on the limit, or on its other side.
-    texts = (cell(bound), *(f"{bound:.{digits}g}" for digits in range(4, 18)))
-    side = np.sign(bound - float(limit))
-    fair = (x for x in texts if np.sign(float(x.replace(",", "")) - float(limit)) == side)
-    tested = f"one-sided bound {next(fair)}" if isfinite(bound) else ""
+    tested = f"one-sided bound {beside_limit(bound, float(limit))}" if isfinite(bound) else ""
     found = {"metric": metric, "word": word, "passed": passed, "tested": tested}
     return found | {"limit": f"{_SIDES[sign]} {limit}"}
 
@@ -196,4 +192,4 @@ def note(result: Result, cards: list[dict[str, Any]]) -> Iterator[str]:
     if "checks" in result.tables and settings["on"] == "estimate":
         yield "Rules are tested on the estimates themselves."
     if "folds" in settings:
-        yield "The figures are cross-fitted."
+        yield "The reported figures are cross-fitted."

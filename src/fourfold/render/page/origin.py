@@ -69,8 +69,12 @@ def shell_command(
     with worded_as_flags():
         for keyword, value in flags.items():
             for item in value if isinstance(value, list | tuple) else [value]:
-                words.append(option(keyword, item is True or shell_word(str(item))))
+                words.append(option(keyword, item is True or shell_word(_as_typed(item))))
     return _wrapped(f"fourfold {name}", words, " \\\n    ")
+
+
+def _as_typed(value: Any) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def python_call(result: Result, counts: Mapping[str, int]) -> str:

@@ -1,6 +1,7 @@
 """A report as a page, and as a table in a notebook."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from fourfold.render.page.live import live_data
 from fourfold.render.page.methods import methods
 from fourfold.render.page.origin import python_call, without_folders
 from fourfold.render.phrases import binary_names
+from fourfold.render.slices import most_biased
 from fourfold.result import Drawn, Result
 from fourfold.summaries.counts import Counts
 
@@ -65,6 +67,7 @@ def report_page(result: Result, paths: Sequence[Path], command: str | None = Non
         measured=what_was_measured(result),
         warnings=[note.message for note in dict.fromkeys(said_first(result) + result.warnings)],
         sequel=words.sequel(result),
+        whole_names=partial(words.whole_names, result),
         **metric_values(result, shown_models(result) if compared else []),
         live=live,
         matrix=_matrix(result) if live else None,
@@ -132,6 +135,7 @@ def _details(result: Result) -> list[Block]:
     if periods.lasting_changes(result):
         # The heading has the slices' changes only if all rows together have none.
         headed = [x for x in headed if x.lead != "Slices"]
+    headed.append(Paragraph(most_biased(result)))
     if "skill" in result.tables and "checks" not in result.tables:
         headed.append(Paragraph(skill.finding(result)))
 

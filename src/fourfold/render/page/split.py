@@ -9,6 +9,7 @@ from fourfold.render.blocks import whole_grid
 from fourfold.render.figures.chart import as_chart
 from fourfold.render.figures.splits import rss
 from fourfold.render.labels import shortened
+from fourfold.render.notation import in_one_notation
 from fourfold.render.page.document import Page
 from fourfold.render.page.origin import shortener
 from fourfold.render.page.report import with_charts
@@ -26,7 +27,9 @@ def split_page(result: Findings, best: Split | None, paths: Sequence[Path], comm
     charts = {f"rss-{at}": as_chart(rss(best, key)) for at, key in enumerate(features)}
     leaves = result.tables["leaves"]
     size = len(leaves["rule"])
-    before, after = (figure(result.metrics[name].value) for name in ("parent_rss", "rss"))
+    before, after = in_one_notation(
+        [figure(result.metrics[x].value) for x in ("parent_rss", "rss")]
+    )
     what = f"A tree of {size:,} leaves"
     if best and size == 2:
         rule = leaves["rule"][0]

@@ -14,7 +14,6 @@ from fourfold.render.page.origin import without_folders
 from fourfold.render.page.report import metric_values, with_charts
 from fourfold.result import Result
 
-_CAPTION = "After minus before. The line marks no difference."
 _METHODS = (
     "The two sets of rows are taken to be independent.",
     "The interval and p-value of each difference come from the two reports' own intervals, by "
@@ -26,7 +25,7 @@ _METHODS = (
 def unpaired_page(result: Result, paths: Sequence[Path], command: str | None = None) -> Page:
     """Give the page. `paths` are the input files, and `command` repeats the comparison."""
     result = without_folders(result, paths)
-    plot = one_plot(result, drawn_from(result), "differences")._replace(caption=_CAPTION)
+    plot = one_plot(result, drawn_from(result), "differences")
     return with_charts(
         "report.html",
         {"differences": as_chart(plot)},
@@ -34,6 +33,7 @@ def unpaired_page(result: Result, paths: Sequence[Path], command: str | None = N
         finding=words.finding(result),
         measured=what_was_measured(result),
         warnings=[note.message for note in result.warnings],
+        whole_names=lambda _: "",
         leading=["differences"],
         details=[x for x in comparison(result) if not (isinstance(x, Paragraph) and x.lead)],
         methods=_METHODS,

@@ -28,6 +28,7 @@ from fourfold.render.phrases import (
     title_of,
     value_text,
 )
+from fourfold.render.slices import most_biased
 from fourfold.render.tuning import cap_of
 from fourfold.result import Result, Table, rows_of
 
@@ -39,12 +40,19 @@ def finding(result: Result) -> str:
 
 def sequel(result: Result) -> list[str]:
     """Say what the finding leaves out."""
-    return _statements(result)[1:]
+    return list(filter(None, [*_statements(result)[1:], most_biased(result)]))
+
+
+def whole_names(result: Result, text: str) -> str:
+    """Give, a line each, the names of the models that a text has shortened."""
+    models = result.settings.get("models", ())
+    named = namer(result) if models else str
+    return "\n".join(x for x in models if named(x) in text and printable(x) not in text)
 
 
 def around_dates(text: str) -> list[str]:
     """Cut a text so that every second piece is a date, which must stay on one line."""
-    return re.split(r"(\d{4}-\d\d-\d\d)", text)
+    return re.split(r"(?<![\w/-])(\d{4}-\d\d-\d\d)(?![/_])", text)
 
 
 def _statements(result: Result) -> list[str]:

@@ -90,7 +90,7 @@
       button.setAttribute("aria-pressed", at >= 0 && target(button) === at);
     }
     // Rules are about all rows at one threshold, which cross-fitted counts are not.
-    rules.show(at < 0 ? points[model] : sweeps[model][at], moved.length > 0);
+    rules.show(at < 0 ? points[model] : sweeps[model][at], points[model], moved.length > 0);
     const forbidden = rules.spans(cuts, sweeps[model]);
     slider.shade(forbidden);
     const places = cuts.map(slider.plotted);

@@ -10,19 +10,22 @@ function ruleBook({ rules, cap, formulas }) {
   }
   const allows = (found) => followed.every((rule) => meets(rule, found));
 
-  function sentence(rule, found) {
+  const alertsOf = (found) => Number((found.value("tp") + found.value("fp")).toPrecision(13));
+
+  function sentence(rule, found, inMatrix) {
     if (!followed.includes(rule)) return `The page cannot test ${spelled(rule)}.`;
     const met = meets(rule, found);
     if (rule !== capping) return `${met ? "Meets" : "Breaks"} ${spelled(rule)}: it is ${figureText(found.value(rule.metric))}.`;
-    const alerts = Number((found.value("tp") + found.value("fp")).toPrecision(13));
-    return `${met ? "" : "Breaks the cap: "}${countText(alerts)} alert${alerts === 1 ? "" : "s"} of the ${countText(cap)} allowed.`;
+    const [alerts, there] = [found, inMatrix].map(alertsOf);
+    const beside = there === alerts ? "" : ` The cross-fitted matrix has ${countText(there)}.`;
+    return `${met ? "" : "Breaks the cap: "}${countText(alerts)} alert${alerts === 1 ? "" : "s"} of the ${countText(cap)} allowed.${beside}`;
   }
 
   // The report tested its own rules on their bounds, so only a cap is shown until a control moves.
-  function show(found, moved) {
+  function show(found, inMatrix, moved) {
     const lines = rules.filter((rule) => moved || rule === capping).map((rule) => {
       const className = followed.includes(rule) && !meets(rule, found) ? "broken" : "";
-      return Object.assign(document.createElement("p"), { textContent: sentence(rule, found), className });
+      return Object.assign(document.createElement("p"), { textContent: sentence(rule, found, inMatrix), className });
     });
     byId("ruling").replaceChildren(...lines);
   }
