@@ -7,7 +7,8 @@ from fourfold.render.blocks import Paragraph, as_markdown
 
 sys.stdout.reconfigure(encoding="utf-8")
 print("# The catalogue\n")
-print("Every metric, as `fourfold explain NAME` gives it. `make_catalogue.py` writes this page.")
+print("<!-- make_catalogue.py writes this page. -->\n")
+print("Every metric, as `fourfold explain NAME` gives it.")
 print("[Choosing a metric](choosing.md) says which to use, and how averages are named.")
 table = listing()
 for group in dict.fromkeys(table["group"]):

@@ -1,18 +1,21 @@
 """The examples in the README and the manual run, and print what they show."""
 
 import doctest
+import inspect
 import os
 import re
 import subprocess
 import sys
 from importlib.resources import files
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
 
 import fourfold as ff
 from fourfold.api import explanations
+from tests.requirements import needed
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -57,6 +60,49 @@ def run_shell_examples(page):
         assert doctest.OutputChecker().check_output(shown, printed, FLAGS), (
             f"$ {command}\n{printed}"
         )
+        # An ellipsis would match an error's message too.
+        assert not done.returncode or re.search("FAIL|error:", shown), f"$ {command}\n{printed}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_example_is_left_unrun(page):
+    """Installing and benchmarking are exempt. Two pages' Python modules have tests of their own."""
+    run = {"pycon", "console", "{include}", "{toctree}", "{eval-rst}"}
+    if page.name in ("architecture.md", "deep-learning.md"):
+        run.add("python")
+    fenced = re.findall(r"^```(\S*).*?\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    others = [text for language, text in fenced if language not in run]
+    assert [x for x in others if re.search(r"^(fourfold|import|from) |\bff\.", x, re.M)] == []
+
+
+def test_the_lightning_module_logs_each_epoch_by_itself(monkeypatch):
+    torch, names, logged = needed("torch"), {}, []
+
+    class LightningModule(torch.nn.Module):
+        log_dict = logged.append
+
+    monkeypatch.setitem(sys.modules, "lightning", SimpleNamespace(LightningModule=LightningModule))
+    exec("\n".join(blocks(ROOT / "docs/deep-learning.md", "python")), names)
+    module = names["Classifier"](torch.nn.Identity(), None)
+    for labels in ([0, 1, 2], [0, 1, 1]):
+        module.validation_set = torch.utils.data.TensorDataset(torch.eye(3), torch.tensor(labels))
+        for batch in module.val_dataloader():
+            module.validation_step(batch)
+        module.on_validation_epoch_end()
+    assert [x["val/accuracy"] for x in logged] == pytest.approx([1, 2 / 3])
+
+
+def test_every_warning_is_listed():
+    source = "".join(x.read_text("utf-8") for x in Path(ff.__file__).parent.rglob("*.py"))
+    codes = set(re.findall(r'(?:\bNote\(\s*|\.omit\(f?".*", )"([a-z_]+)",', source))
+    assert {"imbalanced", "slices_untested"} <= codes
+    assert codes <= set(re.findall(r"`(\w+)`", (ROOT / "docs/choosing.md").read_text("utf-8")))
+
+
+@pytest.mark.parametrize("job", [ff.evaluate, ff.compare, ff.tune_threshold])
+def test_every_keyword_is_in_the_reference(job):
+    listed = re.findall(r"`(\w+)[`=]", (ROOT / "docs/reference.md").read_text("utf-8"))
+    assert set(inspect.signature(job).parameters) <= set(listed)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
