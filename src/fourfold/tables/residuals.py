@@ -42,8 +42,8 @@ def residual_grid(rows: Rows, unit: float) -> Table:
 
     def count(part: slice) -> Array:
         block, table = rows.take(part), np.zeros((up.edges.size + 1, across.edges.size - 1))
-        x, error = across.placed(block.predicted), block.error
-        count_residuals(x, up.placed(error), error, block.weight, ranges, table)
+        x, y = across.placed(block.predicted), up.placed(block.error) if up.knee else None
+        count_residuals(block.truth, block.prediction, x, y, block.weight, ranges, table)
         return table
 
     total = np.sum(in_parallel(count, spans(len(rows), _BLOCK, most=_MOST_BLOCKS)), axis=0)
