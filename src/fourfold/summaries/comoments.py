@@ -6,7 +6,8 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.summaries.base import Buildable, Detail, quotient
+from fourfold.kernels.sums import multiply_terms, sum_terms
+from fourfold.summaries.base import Buildable, Detail
 from fourfold.summaries.means import BLOCK, _Centred, _in_blocks
 
 
@@ -29,26 +30,23 @@ class Comoments(_Centred, Buildable):
     @classmethod
     def build(cls, rows: Rows, term: None = None, detail: Detail = Detail.VALUES) -> "Comoments":
         """Add up the rows of one output."""
-        return _in_blocks(rows, BLOCK, cls.of_runs, detail)
+        return _in_blocks(rows, BLOCK // 4, cls.of_runs, detail)
 
     @classmethod
     @np.errstate(all="ignore")
     def of_runs(cls, rows: Rows, cuts: Array, detail: Detail = Detail.VALUES) -> "Comoments":
         """Make a group of the rows between each cut and the next."""
-        starts, lengths = cuts[:-1], np.diff(cuts)
-
-        def total(values: Array, weight: Array | None = rows.weight) -> Array:
-            return np.add.reduceat(values if weight is None else values * weight, starts, axis=-1)
-
-        ones, both = np.ones(len(rows)), np.stack([rows.actual, rows.predicted])
-        # Averaging differences from one member keeps a constant exactly constant.
-        centres = both[:, starts]
-        centres += quotient(total(both - centres.repeat(lengths, axis=1)), total(ones))
-        terms = np.vstack([ones, cls._terms(rows, centres.repeat(lengths, axis=1))])
-        products = None
-        if detail:
-            products = np.stack([total(terms * one, rows.square).T for one in terms], axis=1)
-        return cls(centres.T, total(terms).T, products)
+        runs = cuts.size - 1
+        centres, sums = np.empty((runs, 2)), np.empty((runs, 6))
+        both = np.array([rows.truth, rows.prediction], np.float64)
+        sum_terms(both, rows.weight, cuts, centres, first := np.empty((runs, 3)))
+        terms = cls._terms(rows, centres.T.repeat(np.diff(cuts), axis=1))
+        second = terms[2:] if rows.weight is None else terms[2:] * rows.weight
+        sums[:, :3], sums[:, 3:] = first, np.add.reduceat(second, cuts[:-1], axis=1).T
+        products = np.empty((runs, 6, 6)) if detail else None
+        if products is not None:
+            multiply_terms(terms, rows.square, cuts, np.zeros((runs, 5)), products)
+        return cls(centres, sums, products)
 
     def view(self) -> Covariation:
         return Covariation(*self.sums.T)
@@ -69,5 +67,9 @@ class Comoments(_Centred, Buildable):
 
     @staticmethod
     def _terms(rows: Rows, centres: Array) -> Array:
-        truth, prediction = rows.actual - centres[0], rows.predicted - centres[1]
-        return np.stack([truth, prediction, truth**2, prediction**2, truth * prediction])
+        terms = np.empty((5, len(rows)))
+        np.subtract(rows.actual, centres[0], out=terms[0])
+        np.subtract(rows.predicted, centres[1], out=terms[1])
+        np.square(terms[:2], out=terms[2:4])
+        np.multiply(terms[0], terms[1], out=terms[4])
+        return terms
