@@ -68,7 +68,11 @@ def search(sweep: Sweep, goal: Goal, relaxed: bool = False) -> list[Choice]:
     Gives the best choice and, if `relaxed`, the best without each rule in turn.
     """
     ranking, priced = sweep.ranking, sweep.priced()
-    walks = [(one, one.stretches(), one.class_totals()[0]) for one in (ranking, priced) if one]
+    walks = [
+        (one, one.stretches(every_score=True), one.class_totals()[0])
+        for one in (ranking, priced)
+        if one
+    ]
     share = walks[0][2].sum() / goal.weight
     allowed = {at: promise.allowed(sweep) for at, promise in goal.promises.items()}
 

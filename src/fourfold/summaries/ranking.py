@@ -176,11 +176,14 @@ class Ranking:
         segments = bounds.repeat(2)[1:-1].reshape(groups, 4)
         return Stretch(segments, np.zeros((groups, 2)), np.arange(groups))
 
-    def stretches(self) -> list[Stretch]:
-        """Cut the walk into parts that can be taken apart, from the highest score down."""
-        size, bounds = self.scores.size, self.bounds
+    def stretches(self, every_score: bool = False) -> list[Stretch]:
+        """Cut the walk into parts that can be taken apart, from the highest score down.
+
+        Negatives take no step of their own, unless there is to be one at `every_score`.
+        """
+        size, bounds, most = self.scores.size, self.bounds, STRETCH * (1 if every_score else 16)
         if size < 2 * STRETCH or (
-            size < 32 * STRETCH and self.groups == 1 and bounds[2] - bounds[1] < STRETCH
+            size < 2 * most and self.groups == 1 and bounds[2] - bounds[1] < STRETCH
         ):
             return [self.whole()]
         if self.groups > 1:
@@ -188,7 +191,7 @@ class Ranking:
         _, middle, end = self.bounds
         negatives, positives = self.scores[:middle], self.scores[middle:]
         # Cuts at negatives too share the work out where positives are few.
-        marks = np.union1d(positives[STRETCH::STRETCH], negatives[16 * STRETCH :: 16 * STRETCH])
+        marks = np.union1d(positives[STRETCH::STRETCH], negatives[most::most])
         low = np.r_[middle, negatives.searchsorted(marks[::-1]), 0]
         high = np.r_[end, middle + positives.searchsorted(marks[::-1]), middle]
         segments = np.stack([low[1:], low[:-1], high[1:], high[:-1]], axis=1)
