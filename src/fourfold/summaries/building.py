@@ -3,12 +3,17 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.copying import by_column
 from fourfold.kernels.threads import in_parallel
 from fourfold.summaries.base import Detail, Mergeable, Record, Summary, Term
 from fourfold.summaries.best_points import is_searched
+from fourfold.summaries.confusion import Confusion
+from fourfold.summaries.joint import Joint
+from fourfold.summaries.label_outcomes import LabelOutcomes, stacked
 from fourfold.summaries.means import Means
 from fourfold.summaries.operating import OperatingPoints
 from fourfold.summaries.rank_sums import sum_steps
@@ -18,6 +23,10 @@ from fourfold.summaries.stacked import Pooled, Stacked, balanced
 
 # With fewer rows than this, threads cost more than a column does.
 _WORTH_SHARING = 1 << 15
+# With fewer than this, a call for each label costs more than its rows do.
+_WORTH_A_CALL = 1 << 10
+# So few columns are copied one at a time, which spares a second matrix.
+_MOST_COPIED_APART = 8
 
 
 class Need(NamedTuple):
@@ -41,8 +50,12 @@ class Need(NamedTuple):
     def from_record(self, record: Record) -> Any:
         """Give the summary that a saved state holds for this need."""
         if self.layout == "columns":
-            return Stacked.of_records(self.kind, record)
+            joint = record["joint"] and Joint.from_record(record["joint"])
+            return stacked(list(map(self.kind.from_record, record["columns"])), joint=joint)
         return self.kind.from_record(record)
+
+
+_LABEL_COUNTS = Need(Confusion, None, "columns")
 
 
 class Builder:
@@ -92,15 +105,21 @@ class Builder:
         self, rows: Rows, needs: list[Need], detail: Detail | None, layout: str
     ) -> list[Stacked]:
         rows = balanced(rows) if layout == "balanced" else rows
-        if detail is not None and needs[0].kind is Ranking:
-            # Sorting reads the scores several times, and a column of a matrix is slow to read.
+        if needs == [_LABEL_COUNTS] and len(rows) < _WORTH_A_CALL:
+            return [LabelOutcomes.of_rows(rows)]
+        # Sorting reads the scores several times, and a column of a matrix is slow to read.
+        sorts, count = detail is not None and needs[0].kind is Ranking, rows.columns
+        if sorts and count > _MOST_COPIED_APART:
             rows = rows.but(score=by_column(rows.score))
-        each = in_parallel(
-            lambda j: self._build(rows.column(j), needs, detail, (layout, j)),
-            range(rows.columns),
-            len(rows) > _WORTH_SHARING,
-        )
-        return [Stacked(parts, layout == "balanced") for parts in zip(*each, strict=True)]
+
+        def of_column(j: int) -> list[Any]:
+            column = rows.column(j)
+            if sorts:
+                column.score = np.ascontiguousarray(column.score)
+            return self._build(column, needs, detail, (layout, j))
+
+        each = in_parallel(of_column, range(count), len(rows) > _WORTH_SHARING)
+        return [stacked(parts, layout == "balanced") for parts in zip(*each, strict=True)]
 
     def _build(
         self, rows: Rows, needs: list[Need], wanted: Detail | None, place: tuple[str, int]

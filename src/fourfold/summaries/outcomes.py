@@ -34,7 +34,8 @@ class Outcomes(Smooth, Mergeable):
         return Outcomes(self.weight + other.weight, self.square + other.square)
 
     def regroup(self, change: Regrouping) -> "Outcomes":
-        return Outcomes(change.total(self.weight.T).T, change.total(self.square.T, 2).T)
+        weight, square = (x.swapaxes(0, 1) for x in (self.weight, self.square))
+        return Outcomes(change.total(weight).swapaxes(0, 1), change.total(square, 2).swapaxes(0, 1))
 
     def record(self) -> Record:
         return {"weight": self.weight, "square": self.square}

@@ -34,12 +34,6 @@ class Stacked(Smooth, Mergeable):
         joint = self.joint and self.joint.record()
         return {"columns": [part.record() for part in self.parts], "joint": joint}
 
-    @classmethod
-    def of_records(cls, kind: type[Mergeable], record: Record) -> "Stacked":
-        """Undo `record`, for columns of this kind."""
-        joint = record["joint"] and Joint.from_record(record["joint"])
-        return cls([kind.from_record(part) for part in record["columns"]], joint=joint)
-
     def view(self) -> Any:
         views = [part.view() for part in self.parts]
         return type(views[0])(*(np.stack(field, axis=1) for field in zip(*views, strict=True)))

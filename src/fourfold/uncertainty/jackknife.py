@@ -21,7 +21,7 @@ from fourfold.summaries.base import defined, quotient
 from fourfold.summaries.clusters import Clusters
 from fourfold.summaries.confusion import Confusion
 from fourfold.summaries.counts import Counts, SparseCounts
-from fourfold.summaries.stacked import Stacked
+from fourfold.summaries.label_outcomes import LabelOutcomes
 
 # So many pairs of cluster and class stay in the cache.
 _BLOCK = 1 << 13
@@ -45,7 +45,7 @@ class Deletions(NamedTuple):
     """For each class, the sum of its clusters' squared true weights."""
 
     @classmethod
-    def of(cls, summary: Confusion | Stacked, by_cluster: Any, owner: Array) -> "Deletions":
+    def of(cls, summary: Confusion | LabelOutcomes, by_cluster: Any, owner: Array) -> "Deletions":
         """Read the same rows' counts in each cluster. `owner` has the clusters' groups."""
         classes, parts = (_classes_of(x, squared=False) for x in (summary, by_cluster))
         touched = np.flatnonzero(parts.weight[:3].any(axis=0))
@@ -95,7 +95,7 @@ class _Altered(Counts):
 
 def is_average(measure: Measure, summary: Any, remarks: Remarks | None = None) -> bool:
     """Tell whether a formula averages a count metric over several classes or labels."""
-    if measure.need.kind is not Confusion or not isinstance(summary, Confusion | Stacked):
+    if measure.need.kind is not Confusion or not isinstance(summary, Confusion | LabelOutcomes):
         return False
     # Only an average says which classes it skips.
     return (remarks or with_remarks(measure.formula, summary.view())[1]).skipped is not None
@@ -179,7 +179,7 @@ def _less(weight: Array, removed: Array) -> Array:
     return left * (left > 1e-9 * removed)
 
 
-def _classes_of(summary: Confusion | Stacked, squared: bool = True) -> _Classes:
+def _classes_of(summary: Confusion | LabelOutcomes, squared: bool = True) -> _Classes:
     view = summary.view()
     weight = square = np.array(view).reshape(4, -1)
     if isinstance(summary, Confusion):
@@ -187,7 +187,7 @@ def _classes_of(summary: Confusion | Stacked, squared: bool = True) -> _Classes:
             square = summary.per_class().square
         return _Classes(view, weight, square, *summary.entries[1:])
     if squared:
-        square = np.stack([part.square for part in summary.parts], axis=-1).reshape(4, -1)
+        square = summary.table.square.reshape(4, -1)
     return _Classes(view, weight, square, *np.divmod(np.arange(view.tp.size), len(summary.parts)))
 
 
