@@ -4,6 +4,7 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
+from fourfold.kernels.coding import index_type
 
 _MOST_LISTED_CASES = 1_000_000
 
@@ -17,7 +18,10 @@ def assign_folds(
     `stratum` is a flag or a code, and highest for the rows that it matters most to spread. `order`
     lists the rows by rising stratum; the result does not depend on any other order.
     """
-    generator, index = np.random.default_rng(seed), np.arange(len(rows))
+    generator, index = (
+        np.random.default_rng(seed),
+        np.arange(len(rows), dtype=index_type(len(rows))),
+    )
     if rows.cluster is not None:
         positives = np.bincount(
             rows.cluster, stratum * (1 if rows.frequency is None else rows.frequency)

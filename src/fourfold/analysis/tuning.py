@@ -15,6 +15,7 @@ from fourfold.catalog import Measure, find
 from fourfold.errors import Note, figure
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import whole_number
+from fourfold.kernels.coding import look_up
 from fourfold.planning.plan import Plan
 from fourfold.result import Result
 from fourfold.summaries.confusion import Confusion
@@ -37,7 +38,7 @@ def tune(plan: Plan, data: TunedRows, aim: Aim) -> Result:
     cuts = np.array([choice.threshold for choice in choices])
 
     plan = tuned_plan(plan, choosing.shown(plan, cut), goal.measures)
-    held_out = parted.but(prediction=parted.score >= cuts.take(fold))
+    held_out = parted.but(prediction=parted.score >= look_up(cuts, fold))
     result = data.result(plan, held_out, cut, sweep.ranking)
     names = [m.name for m in plan.measures if find(m.name)[0].summary is Confusion]
     same = dict(zip(names, choosing.same_rows(plan, sweep, cut, names, goal.unit), strict=True))
