@@ -99,7 +99,7 @@ def test_values_and_thresholds_equal_a_brute_force_search(
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-def test_skipping_stretches_changes_no_value_for_any_pair_of_metrics(monkeypatch, weighted):
+def test_skipping_chunks_changes_no_value_for_any_pair_of_metrics(monkeypatch, weighted):
     rng, truth, score = scored(3000)
     keywords = {"y_score": score.round(2), "cost_fp": 1, "cost_fn": 3, "interval": None}
     keywords["sample_weight"] = rng.lognormal(size=3000) if weighted else None
@@ -113,7 +113,7 @@ def test_skipping_stretches_changes_no_value_for_any_pair_of_metrics(monkeypatch
         if best.better
     ]
     whole = ff.evaluate(truth, metrics=names, **keywords)
-    monkeypatch.setattr(ranking, "STRETCH", 16)
+    monkeypatch.setattr(ranking, "CHUNK", 16)
     for name in names:
         own = keywords | ({} if "cost" in name else {"cost_fp": None, "cost_fn": None})
         found, expected = ff.evaluate(truth, metrics=[name], **own)[name], whole[name]
@@ -123,12 +123,12 @@ def test_skipping_stretches_changes_no_value_for_any_pair_of_metrics(monkeypatch
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_skipping_stretches_changes_no_interval(monkeypatch, name):
+def test_skipping_chunks_changes_no_interval(monkeypatch, name):
     rng, truth, score = scored(50_000)
     weight = rng.uniform(1, 2, truth.size)
-    monkeypatch.setattr(ranking, "STRETCH", 1 << 20)
+    monkeypatch.setattr(ranking, "CHUNK", 1 << 20)
     expected = only(name, truth, score, sample_weight=weight).to_dict()
-    monkeypatch.setattr(ranking, "STRETCH", 128)
+    monkeypatch.setattr(ranking, "CHUNK", 128)
     assert only(name, truth, score, sample_weight=weight).to_dict() == approx(expected)
 
 

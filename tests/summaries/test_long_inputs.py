@@ -1,4 +1,4 @@
-"""Inputs long enough to be cut into blocks, stretches and threads."""
+"""Inputs long enough to be cut into blocks, chunks and threads."""
 
 import tracemalloc
 
@@ -93,8 +93,8 @@ def test_many_slices_of_very_different_sizes(dtype):
 
 
 @pytest.mark.parametrize("digits", [None, 3])
-def test_stretches_give_what_one_walk_gives(digits):
-    """A slice is walked whole, and all rows in stretches."""
+def test_chunks_give_what_one_sweep_gives(digits):
+    """A slice is swept whole, and all rows in chunks."""
     y, s = scored(0.3, digits)
     weight, names = np.random.default_rng(1).uniform(0.5, 2, ROWS), ["auc", "ap", "ks", "log_loss"]
     for cluster in (None, np.arange(ROWS) % 500):

@@ -68,12 +68,12 @@ def search(sweep: Sweep, goal: Goal, relaxed: bool = False) -> list[Choice]:
     Gives the best choice and, if `relaxed`, the best without each rule in turn.
     """
     ranking, priced = sweep.ranking, sweep.priced()
-    walks = [
-        (one, one.stretches(every_score=True), one.class_totals()[0])
+    rankings = [
+        (one, one.chunks(every_score=True), one.class_totals()[0])
         for one in (ranking, priced)
         if one
     ]
-    share = walks[0][2].sum() / goal.weight
+    share = rankings[0][2].sum() / goal.weight
     allowed = {at: promise.allowed(sweep) for at, promise in goal.promises.items()}
 
     def choose(points: Points) -> list[Choice]:
@@ -91,15 +91,15 @@ def search(sweep: Sweep, goal: Goal, relaxed: bool = False) -> list[Choice]:
         sets = [misses, *(misses[:at] + misses[at + 1 :] for at in range(len(misses) * relaxed))]
         return [Choice(sum(some, undefined), *rest).best() for some in sets]
 
-    def in_stretch(at: int) -> list[Choice] | None:
-        steps = [every_step(one, stretches[at], totals) for one, stretches, totals in walks]
+    def in_chunk(at: int) -> list[Choice] | None:
+        steps = [every_step(one, chunks[at], totals) for one, chunks, totals in rankings]
         return choose(Points(steps[0][0], *(s[1] for s in steps))) if steps[0][0].size else None
 
-    found = list(filter(None, in_parallel(in_stretch, range(len(walks[0][1])))))
+    found = list(filter(None, in_parallel(in_chunk, range(len(rankings[0][1])))))
     # No threshold lies above an infinite score, so then somebody is always flagged.
     if not np.isposinf(ranking.scores[ranking.bounds[1:] - 1]).any():
         zero = np.zeros(1)
-        nobody = [Counts(zero, zero, totals[1:], totals[:1]) for _, _, totals in walks]
+        nobody = [Counts(zero, zero, totals[1:], totals[:1]) for _, _, totals in rankings]
         found.insert(0, choose(Points(np.array([np.inf]), *nobody)))
     return [Choice(*np.array(column).T).best() for column in zip(*found, strict=True)]
 

@@ -25,7 +25,7 @@ def keep_corners(
 ) -> int:
     """Copy the first point to pass each mark of TP, and the last before each mark of FP.
 
-    `steps` and `ends` are as `walk` fills them. For each segment, `above`, `totals` and `sizes`
+    `steps` and `ends` are as `sweep` fills them. For each segment, `above`, `totals` and `sizes`
     have a column for negatives and one for positives. The rows of `out` get the segment, TP and FP
     of the points, whose number is returned. They do not depend on where the segments are cut.
     """

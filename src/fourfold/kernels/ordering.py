@@ -90,7 +90,7 @@ def sorted_by_class(
 ) -> tuple[int, list[Any]]:
     """Give the number of negatives; and scores, weights and row numbers with the negatives first.
 
-    Rows are first dealt into buckets by class and the leading bits of the score. A bucket sorts
+    Rows are first put into buckets by class and the leading bits of the score. A bucket sorts
     within the cache, where the whole would not, and the threads can share the buckets out.
     """
     parts = spans(scores.size, most=8)
@@ -111,7 +111,7 @@ def sorted_by_class(
     weights = None if weight is None else np.empty(scores.size)
     rows = np.empty(scores.size, counts.dtype) if numbered else None
 
-    def deal(at: int) -> None:
+    def partition(at: int) -> None:
         part = parts[at]
         given = scores[part], positive[part], None if weight is None else weight[part], part.start
         _deal(*given, bucket, places[at].copy(), out, weights, rows)
@@ -121,7 +121,7 @@ def sorted_by_class(
         for column in carried:
             column[part] = gather(column[part], order)
 
-    in_parallel(deal, range(len(parts)))
+    in_parallel(partition, range(len(parts)))
     buckets = [slice(*ends) for ends in pairwise([*before[firsts].tolist(), scores.size])]
     if carried := [column for column in (weights, rows) if column is not None]:
         in_parallel(sort, buckets)

@@ -225,7 +225,7 @@ def _check_multiclass(scored: Scored, area: _Area, average: str | None, multi_cl
 
 
 def _by_pairs(rows: Rows, average: str | None) -> float:
-    """Take all of a class's pairs in one walk, giving each other class the weight of its pair."""
+    """Take all of a class's pairs in one sweep, giving each other class the weight of its pair."""
     sizes = np.bincount(rows.truth, minlength=rows.classes)
     present = sizes > 0
     if np.count_nonzero(present) < 2:

@@ -10,7 +10,7 @@ from fourfold.kernels.corners import keep_corners
 from fourfold.kernels.threads import in_parallel
 from fourfold.summaries.base import Detail, Term, quotient, wilson
 from fourfold.summaries.counts import Counts
-from fourfold.summaries.ranking import Ranking, Stretch
+from fourfold.summaries.ranking import Ranking, SweepChunk
 
 ROUNDING = 1e-12
 """Values that differ by a smaller share than this are equal but for rounding."""
@@ -85,25 +85,25 @@ class Searched(NamedTuple):
 @np.errstate(all="ignore")
 def search(
     ranking: Ranking,
-    stretches: Sequence[Stretch],
+    chunks: Sequence[SweepChunk],
     totals: Array,
     squares: Array,
     terms: Sequence[Term],
     detail: Detail,
 ) -> list[Searched]:
-    """Search some stretches for each term. `totals` and `squares` are those of each whole group."""
+    """Search some chunks for each term. `totals` and `squares` are those of each whole group."""
     known = totals, squares, terms, detail
     # With clusters, bounds may lie any number of standard errors along the curve.
-    if len(stretches) == 1 or len(totals) > 1 or detail == Detail.INFLUENCE:
-        walked = in_parallel(lambda x: _search_stretch(ranking, x, *known), stretches)
-        return list(map(Searched.joined, zip(*walked, strict=True)))
-    segments, above, group = map(np.concatenate, zip(*stretches, strict=True))
+    if len(chunks) == 1 or len(totals) > 1 or detail == Detail.INFLUENCE:
+        swept = in_parallel(lambda x: _search_chunk(ranking, x, *known), chunks)
+        return list(map(Searched.joined, zip(*swept, strict=True)))
+    segments, above, group = map(np.concatenate, zip(*chunks, strict=True))
     runs = segments[:, ::2], segments[:, 1::2]
     below = np.r_[above[1:], above[-1:] + ranking.totals(runs[0][-1:], runs[1][-1:])]
     room = _ROOM if ranking.square is ranking.weight else _ROOM_WITH_WEIGHTS
     boxes = _boxes(above, below, totals, quotient(totals**2, squares), room * bool(detail))
-    wanted = np.any([_may_win(term(boxes), len(stretches)) for term in terms], axis=0)
-    # A stretch that cannot win still counts in the squares, and its end is a point of the curve.
+    wanted = np.any([_may_win(term(boxes), len(chunks)) for term in terms], axis=0)
+    # A chunk that cannot win still counts in the squares, and its end is a point of the curve.
     lost, top = np.full(group.size, np.nan), ranking.scores[np.maximum(runs[1] - 1, 0)]
     own = np.c_[np.zeros(above.shape), ranking.totals(*runs, squared=True)]
     top = np.where(runs[1] > runs[0], top, -np.inf).max(axis=1)
@@ -111,16 +111,16 @@ def search(
 
     def take(at: int) -> list[Searched]:
         if wanted[at]:
-            return _search_stretch(ranking, stretches[at], *known)
+            return _search_chunk(ranking, chunks[at], *known)
         end = np.array([[0], [below[at, 1]], [below[at, 0]]])
         return [Searched(Winners(*(x[at : at + 1] for x in passed)), end)] * len(terms)
 
-    walked = in_parallel(take, range(len(stretches)))
-    return list(map(Searched.joined, zip(*walked, strict=True)))
+    swept = in_parallel(take, range(len(chunks)))
+    return list(map(Searched.joined, zip(*swept, strict=True)))
 
 
 def _boxes(above: Array, below: Array, totals: Array, sizes: Array, room: float) -> Counts:
-    """Give the four corners of a box around each stretch, and then of one around its end."""
+    """Give the four corners of a box around each chunk, and then of one around its end."""
     low, high = np.r_[above, below], np.r_[below, below]
     if room:
         low, high = (
@@ -131,39 +131,37 @@ def _boxes(above: Array, below: Array, totals: Array, sizes: Array, room: float)
     return counts_of(tp.ravel(), fp.ravel(), totals)
 
 
-def _may_win(found: Candidates, stretches: int) -> Array:
-    """Tell which stretches could hold a threshold as good as one that is sure to be eligible."""
+def _may_win(found: Candidates, chunks: int) -> Array:
+    """Tell which chunks could hold a threshold as good as one that is sure to be eligible."""
     if not found.monotone:
-        return np.ones(stretches, np.bool_)
-    loss, tie, eligible = (
-        x.reshape(2, stretches, 4) for x in (found.loss, found.tie, found.eligible)
-    )
+        return np.ones(chunks, np.bool_)
+    loss, tie, eligible = (x.reshape(2, chunks, 4) for x in (found.loss, found.tie, found.eligible))
     sure = np.fmin.reduce(eligible[1].max(axis=1), initial=np.inf)
     # NaN at a corner bounds nothing, and compares false.
     return ~(tie[0].min(axis=1) > found.limit) & ~(loss[0].min(axis=1) > sure + 1e-9 * abs(sure))
 
 
-def _search_stretch(
+def _search_chunk(
     ranking: Ranking,
-    stretch: Stretch,
+    chunk: SweepChunk,
     totals: Array,
     squares: Array,
     terms: Sequence[Term],
     detail: Detail,
 ) -> list[Searched]:
-    segments, group = stretch.segments, stretch.group
+    segments, group = chunk.segments, chunk.group
     thresholds = np.empty((segments[:, 1::2] - segments[:, ::2]).sum() + len(segments))
-    table, ends = ranking.walk(stretch, ranking.masses(), thresholds)
+    table, ends = ranking.sweep(chunk, ranking.masses(), thresholds)
     starts, totals = np.append(0, ends[:-1]), totals[group]
     thresholds[ends - 1] = np.nan
     counts = counts_of(table[0], table[1], along(totals, ends), ranking.weight is not None)
-    corners, running, before = np.empty((3, 0)), table, stretch.above
+    corners, running, before = np.empty((3, 0)), table, chunk.above
     if detail:
         room, sizes = np.empty((3, ends[-1] + ends.size)), quotient(totals**2, squares[group])
         corners = room[:, : keep_corners(table, ends, before, totals, sizes, room)].copy()
         corners[0] = group[corners[0].astype(np.intp)]
         if ranking.square is not ranking.weight:
-            running = ranking.walk(stretch, ranking.masses(True), thresholds.copy())[0]
+            running = ranking.sweep(chunk, ranking.masses(True), thresholds.copy())[0]
     found = []
     for term in terms:
         candidates = term(counts)

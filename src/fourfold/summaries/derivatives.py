@@ -9,7 +9,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from fourfold.inputs.containers import Array
 
-# For each input: the slope in it, from the slope in the result, the result and the inputs.
+# For each input: the gradient in it, from the gradient in the result, the result and the inputs.
 _RULES: dict[np.ufunc, tuple[Callable[..., Any], ...]] = {
     np.add: (lambda g, *_: g, lambda g, *_: g),
     np.subtract: (lambda g, *_: g, lambda g, *_: -g),
@@ -55,18 +55,18 @@ class Tape(list["Traced"]):
         return out
 
 
-def _times(slope: Any, factor: Any) -> Any:
-    return factor if type(slope) is float and slope == 1 else slope * factor
+def _times(gradient: Any, factor: Any) -> Any:
+    return factor if type(gradient) is float and gradient == 1 else gradient * factor
 
 
 class Traced(NDArrayOperatorsMixin):
     """An array that knows how it was computed."""
 
-    __slots__ = ("parents", "slope", "tape", "value")
+    __slots__ = ("gradient", "parents", "tape", "value")
 
     def __init__(self, value: Any, tape: Tape, parents: Sequence[Any] = ()) -> None:
         self.value, self.tape, self.parents = value, tape, parents
-        self.slope: Any = None
+        self.gradient: Any = None
         tape.append(self)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
@@ -98,9 +98,9 @@ class Traced(NDArrayOperatorsMixin):
         raise TypeError("a traced formula cannot branch on a value")
 
     def __getitem__(self, index: Any) -> "Traced":
-        def pull(slope: Any) -> Array:
+        def pull(gradient: Any) -> Array:
             full = np.zeros(self.value.shape)
-            full[index] = slope
+            full[index] = gradient
             return full
 
         out = Traced(self.value[index], self.tape, [(self, pull)])
@@ -110,15 +110,15 @@ class Traced(NDArrayOperatorsMixin):
         """Add up along an axis."""
         out = self.value.sum(axis)
 
-        def pull(slope: Any) -> Array:
-            return np.expand_dims(np.broadcast_to(slope, out.shape), axis)
+        def pull(gradient: Any) -> Array:
+            return np.expand_dims(np.broadcast_to(gradient, out.shape), axis)
 
         return Traced(out, self.tape, [(self, pull)])
 
     def _sum_runs(self, starts: Array) -> "Traced":
-        def pull(slope: Any) -> Array:
+        def pull(gradient: Any) -> Array:
             lengths = np.diff(starts, append=self.value.size)
-            return np.broadcast_to(slope, starts.shape).repeat(lengths)
+            return np.broadcast_to(gradient, starts.shape).repeat(lengths)
 
         return Traced(np.add.reduceat(self.value, starts), self.tape, [(self, pull)])
 
@@ -131,14 +131,14 @@ class Traced(NDArrayOperatorsMixin):
         return Traced(out, self.tape, parents)
 
 
-def _pull(rule: Callable[..., Any], out: Any, values: Any, source: Any, slope: Any) -> Any:
+def _pull(rule: Callable[..., Any], out: Any, values: Any, source: Any, gradient: Any) -> Any:
     """Apply a rule, and add up over the axes along which the input was broadcast."""
-    slope, target = rule(slope, out, *values), getattr(source, "shape", ())
+    gradient, target = rule(gradient, out, *values), getattr(source, "shape", ())
     if out.shape == target:
-        return slope
+        return gradient
     padded = (1,) * (out.ndim - len(target)) + target
     axes = tuple(axis for axis, size in enumerate(padded) if size == 1 != out.shape[axis])
-    return np.broadcast_to(slope, out.shape).sum(axes).reshape(target)
+    return np.broadcast_to(gradient, out.shape).sum(axes).reshape(target)
 
 
 def plain(value: Any) -> Any:
@@ -155,10 +155,10 @@ def linearised(source: Any, value: Array, pull: Callable[[Any], Array]) -> Any:
 
 
 def _numerical(ufunc: np.ufunc, at: int) -> Callable[..., Any]:
-    def rule(slope: Any, _: Any, *values: Any) -> Any:
+    def rule(gradient: Any, _: Any, *values: Any) -> Any:
         step = 1e-6 * np.where(values[at] == 0, 1.0, np.abs(values[at]))
         up, down = ([*values[:at], values[at] + s, *values[at + 1 :]] for s in (step, -step))
-        return slope * (ufunc(*up) - ufunc(*down)) / (2 * step)
+        return gradient * (ufunc(*up) - ufunc(*down)) / (2 * step)
 
     return rule
 
@@ -175,11 +175,11 @@ def operations(formula: Any, view: Any) -> list[Operation]:
 def differentiate(
     formula: Any, view: Any, seed: Any = 1.0, strict: bool = False
 ) -> tuple[Array, Any]:
-    """Give a formula's value, and its slope in each field of the named tuple that it reads.
+    """Give a formula's value, and its gradient in each field of the named tuple that it reads.
 
     Slopes broadcast to their field's shape, and are 0.0 for a field that is not used. `seed`
     weighs the entries of the value; it may be a function of the value. A formula that leaves
-    NumPy's arithmetic has slopes of 0.0 or, if `strict`, raises one of `UNTRACEABLE`.
+    NumPy's arithmetic has gradients of 0.0 or, if `strict`, raises one of `UNTRACEABLE`.
     """
     tape = Tape()
     leaves = [Traced(field, tape) for field in view]
@@ -191,11 +191,13 @@ def differentiate(
                 raise
             result = formula(view)
         if isinstance(result, Traced):
-            result.slope = seed(result.value) if callable(seed) else seed
+            result.gradient = seed(result.value) if callable(seed) else seed
         for node in reversed(tape):
-            for parent, pull in () if node.slope is None else node.parents:
-                slope = pull(node.slope)
-                parent.slope = slope if parent.slope is None else parent.slope + slope
+            for parent, pull in () if node.gradient is None else node.parents:
+                gradient = pull(node.gradient)
+                parent.gradient = (
+                    gradient if parent.gradient is None else parent.gradient + gradient
+                )
     # Nodes and tape refer to each other; without this their arrays wait for the collector.
     tape.clear()
-    return plain(result), view._make(0.0 if x.slope is None else x.slope for x in leaves)
+    return plain(result), view._make(0.0 if x.gradient is None else x.gradient for x in leaves)

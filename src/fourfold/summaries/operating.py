@@ -51,10 +51,10 @@ class OperatingPoints(Smooth):
     def of_ranking(
         cls, ranking: Ranking, terms: Sequence[Term], detail: Detail
     ) -> list["OperatingPoints"]:
-        """Search for several terms in one walk."""
+        """Search for several terms in one sweep."""
         totals = ranking.class_totals()
         squares = ranking.class_totals(squared=True) if detail else totals
-        each = search(ranking, ranking.stretches(), totals, squares, terms, detail)
+        each = search(ranking, ranking.chunks(), totals, squares, terms, detail)
         found = [cls.of_parts(term, [x], totals) for term, x in zip(terms, each, strict=True)]
         if detail < Detail.INFLUENCE:
             return found

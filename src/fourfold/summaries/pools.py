@@ -39,7 +39,7 @@ class Pools(Buildable):
     def build(cls, rows: Rows, term: Any = None, detail: Detail = Detail.VALUES) -> "Pools":
         """Fit binary rows."""
         ranking = ranking_for((), rows)
-        steps, ends = ranking.walk(ranking.whole(), ranking.masses())
+        steps, ends = ranking.sweep(ranking.whole(), ranking.masses())
         # Negatives that outscore a positive always end in its pool.
         steps = np.array([steps[2], steps[3] + steps[4]])
         return cls(
@@ -95,8 +95,8 @@ class Gains(Summary):
         cls, ranking: AnyRanking, above: Array, totals: Array, prevalence: float | None
     ) -> "Gains":
         """Take a range, given the negatives and positives that are above it, and in all."""
-        stretch = ranking.whole()._replace(above=above)
-        tp, fp, new_tp, new_fp, _ = ranking.walk(stretch, ranking.masses())[0]
+        chunk = ranking.whole()._replace(above=above)
+        tp, fp, new_tp, new_fp, _ = ranking.sweep(chunk, ranking.masses())[0]
         down = up = 1.0
         if prevalence is not None:
             restated = Counts(totals[0, 1], totals[0, 0], 0.0, 0.0).at_prevalence(prevalence)

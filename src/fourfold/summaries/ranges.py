@@ -16,7 +16,7 @@ from fourfold.summaries.best_points import is_searched, search
 from fourfold.summaries.building import Need
 from fourfold.summaries.operating import OperatingPoints
 from fourfold.summaries.pools import Gains
-from fourfold.summaries.rank_sums import Partial, combine, walk_terms
+from fourfold.summaries.rank_sums import Partial, combine, sweep_terms
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.rare_ranking import ranking_for
 from fourfold.summaries.runs import class_weights
@@ -66,13 +66,13 @@ class RangeSweep:
         terms = [need.term for need in self.needs if need.kind is Ranking and need.term]
         known = above, totals, self._owned(self.stored[:, 2:], 2)
         ranking = cache(lambda: ranking_for(terms, rows, self.detail))
-        walked = _partials(ranking(), *known, terms, self.detail) if terms else {}
+        swept = _partials(ranking(), *known, terms, self.detail) if terms else {}
         rated = rows.but(base_rate=quotient(totals[:, 1], totals.sum(axis=1)))
 
         def of_need(need: Need) -> Any:
             if need.kind is Gains and need.term:
                 return Gains.of(ranking(), above, totals, **dict(need.term.settings))
-            return walked[need.term] if need.kind is Ranking else need.kind.build(rated, need.term)
+            return swept[need.term] if need.kind is Ranking else need.kind.build(rated, need.term)
 
         return list(map(of_need, self.needs))
 
@@ -102,23 +102,23 @@ def to_rank(rows: Rows, layout: str, column: int) -> Rows:
 def _partials(
     ranking: Any, above: Array, totals: Array, squares: Array, terms: list[Term], detail: Detail
 ) -> dict[Any, Any]:
-    stretches = [x._replace(above=x.above + above[x.group]) for x in ranking.stretches()]
+    chunks = [x._replace(above=x.above + above[x.group]) for x in ranking.chunks()]
     found: dict[Term, Any] = {}
     if added := [term for term in terms if not is_searched(term)]:
         known = totals, squares[:, 0], added, detail
-        walked = in_parallel(lambda x: walk_terms(ranking, x, *known), stretches)
-        found.update(zip(added, map(_chained, zip(*walked, strict=True)), strict=True))
+        swept = in_parallel(lambda x: sweep_terms(ranking, x, *known), chunks)
+        found.update(zip(added, map(_chained, zip(*swept, strict=True)), strict=True))
     if best := list(filter(is_searched, terms)):
-        searched = search(ranking, stretches, totals, squares, best, detail)
+        searched = search(ranking, chunks, totals, squares, best, detail)
         found.update(zip(best, searched, strict=True))
     return found
 
 
 def _chained(partials: Sequence[Partial]) -> Partial:
-    total, moments, slopes, cautious, *_ = zip(*partials, strict=True)
+    total, moments, gradients, cautious, *_ = zip(*partials, strict=True)
     if moments[0] is None:
         return Partial(np.concatenate(total))
-    details = np.concatenate(moments, axis=1), np.concatenate(slopes)
+    details = np.concatenate(moments, axis=1), np.concatenate(gradients)
     return Partial(
         np.concatenate(total), *details, None if cautious[0] is None else np.concatenate(cautious)
     )

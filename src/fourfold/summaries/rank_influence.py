@@ -1,4 +1,4 @@
-"""Each row's effect on a sum over ranked scores, kept once for all rows that have the same.
+"""Each row's influence on a sum over ranked scores, kept once for all rows that have the same.
 
 The positives of one step of the threshold are such a block. So are the negatives that tie with
 them, and the negatives passed since the step before.
@@ -11,14 +11,14 @@ import numpy as np
 
 from fourfold.inputs.containers import Array
 from fourfold.kernels.coding import index_type, look_up
+from fourfold.kernels.sweep import list_blocks, mark_rows
 from fourfold.kernels.threads import in_parallel
-from fourfold.kernels.walk import list_blocks, mark_rows
-from fourfold.summaries.ranking import Stretch
+from fourfold.summaries.ranking import SweepChunk
 from fourfold.summaries.rare_ranking import AnyRanking, RareRanking
 
 
 class Blocks(NamedTuple):
-    """The blocks of one stretch; see `kernels.walk.list_blocks`."""
+    """The blocks of one chunk; see `kernels.sweep.list_blocks`."""
 
     picks: Array
     sizes: Array
@@ -33,7 +33,7 @@ class Blocks(NamedTuple):
 
 
 class Places(NamedTuple):
-    """Where the rows lie in a whole walk. All terms share it."""
+    """Where the rows lie in a whole sweep. All terms share it."""
 
     block: Array
     """Of each row."""
@@ -43,36 +43,36 @@ class Places(NamedTuple):
     """Of each segment."""
 
     @classmethod
-    def of_walk(
-        cls, ranking: AnyRanking, stretches: Sequence[Stretch], blocks: Sequence[Blocks]
+    def of_sweep(
+        cls, ranking: AnyRanking, chunks: Sequence[SweepChunk], blocks: Sequence[Blocks]
     ) -> "Places":
-        """Number the blocks and segments through all stretches."""
+        """Number the blocks and segments through all chunks."""
         if isinstance(ranking, RareRanking):
-            return cls._of_slots(ranking.slot, stretches)
+            return cls._of_slots(ranking.slot, chunks)
         rows = ranking.rows
         assert rows is not None
         firsts = np.cumsum([0] + [some.sizes.size for some in blocks]).tolist()
-        offsets = np.cumsum([0] + [2 * part.group.size for part in stretches]).tolist()
+        offsets = np.cumsum([0] + [2 * part.group.size for part in chunks]).tolist()
         block = np.empty(rows.size, index_type(rows.size))
         run = np.empty(firsts[-1], index_type(offsets[-1]))
 
         def mark(at: int) -> None:
-            mark_rows(stretches[at].segments, blocks[at].sizes, firsts[at], rows, block)
+            mark_rows(chunks[at].segments, blocks[at].sizes, firsts[at], rows, block)
             run[firsts[at] : firsts[at + 1]] = blocks[at].runs + offsets[at]
 
-        in_parallel(mark, range(len(stretches)))
-        return cls(block, run, np.concatenate([part.group for part in stretches]))
+        in_parallel(mark, range(len(chunks)))
+        return cls(block, run, np.concatenate([part.group for part in chunks]))
 
     @classmethod
-    def _of_slots(cls, slot: Any, stretches: Sequence[Stretch]) -> "Places":
+    def _of_slots(cls, slot: Any, chunks: Sequence[SweepChunk]) -> "Places":
         """Take each slot of a `RareRanking` for a block."""
-        segments, _, group = map(np.concatenate, zip(*stretches, strict=True))
+        segments, _, group = map(np.concatenate, zip(*chunks, strict=True))
         runs = 2 * np.arange(group.size, dtype=np.int32) + np.array([[1], [0], [0]], np.int32)
         return cls(slot, runs.ravel().repeat(np.tile(segments[:, 1] - segments[:, 0], 3)), group)
 
 
-class Effects(NamedTuple):
-    """A term's effect for each block: `local` times its segment's `keep`, plus its run's `lift`."""
+class BlockInfluence(NamedTuple):
+    """Each block's influence value: `local` times its segment's `keep`, plus its run's `lift`."""
 
     places: Places
     local: Array
@@ -80,7 +80,7 @@ class Effects(NamedTuple):
     lift: Array
 
     def by_block(self, scale: Array, direct: Array) -> Array:
-        """Give each block's effect times `scale`, plus `direct`; both are by group and class."""
+        """Give each block's influence times `scale`, plus `direct`; both are by group and class."""
         _, run, group = self.places
         effects = look_up((self.keep * scale[group]).ravel(), run)
         effects *= self.local

@@ -1,4 +1,4 @@
-"""Sums of a term over the steps of a ranking, with each row's effect on them."""
+"""Sums of a term over the steps of a ranking, with each row's influence on them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,12 +9,12 @@ import numpy as np
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.coding import add_looked_up, look_up
+from fourfold.kernels.sweep import pull_back
 from fourfold.kernels.threads import in_parallel
-from fourfold.kernels.walk import pull_back
 from fourfold.summaries.base import Detail, Smooth, Term, defined, quotient, unbiased
 from fourfold.summaries.derivatives import differentiate
-from fourfold.summaries.rank_influence import Blocks, Effects, Places
-from fourfold.summaries.ranking import Ranking, Steps, Stretch
+from fourfold.summaries.rank_influence import BlockInfluence, Blocks, Places
+from fourfold.summaries.ranking import Ranking, Steps, SweepChunk
 from fourfold.summaries.rare_ranking import AnyRanking
 
 # The part of a negative that centres the misses of average precision's intervals in simulations.
@@ -44,16 +44,16 @@ def top_heavy(function: Any) -> Any:
 
 
 class Partial(NamedTuple):
-    """A term over some segments of a walk. Partials of neighbouring score ranges join."""
+    """A term over some segments of a sweep. Partials of neighbouring score ranges join."""
 
     total: Array
     moments: Any = None
     """As `pull_back` fills them."""
-    class_slopes: Any = None
-    """The slope of each segment's total in the weight of all negatives and all positives."""
+    class_gradients: Any = None
+    """The gradient of each segment's total in the weight of all negatives and all positives."""
     cautious: Any = None
     effects: Any = None
-    """Of each of the stretch's `blocks`; without those, as `pull_back` fills them."""
+    """Of each of the chunk's `blocks`; without those, as `pull_back` fills them."""
     blocks: Any = None
 
 
@@ -64,9 +64,9 @@ class RankSums(Smooth):
     total: Array
     weight: Array
     square: Any = None
-    mean_effect: Any = None
-    effect_spread: Any = None
-    effects: Effects | None = None
+    mean_influence: Any = None
+    influence_squares: Any = None
+    effects: BlockInfluence | None = None
     cautious: Any = None
     """For a `top_heavy` term, the total had part of one more negative outranked every row."""
 
@@ -83,102 +83,102 @@ class RankSums(Smooth):
     def size(self) -> Array:
         return self.class_sizes().min(axis=1)
 
-    def variance(self, slope: Ranked) -> Array:
-        scale, direct = self._slopes(slope)
-        mean = scale * self.mean_effect + direct
-        spread = scale**2 * self.effect_spread + self.square * mean**2
+    def variance(self, gradient: Ranked) -> Array:
+        scale, direct = self._gradients(gradient)
+        mean = scale * self.mean_influence + direct
+        spread = scale**2 * self.influence_squares + self.square * mean**2
         return (spread * unbiased(self.class_sizes())).sum(axis=1)
 
-    def influence(self, slope: Ranked, rows: Rows) -> Array:
-        return look_up(*self._by_block(slope, rows))
+    def influence(self, gradient: Ranked, rows: Rows) -> Array:
+        return look_up(*self._by_block(gradient, rows))
 
-    def add_influence(self, slope: Ranked, rows: Rows, total: Array) -> None:
-        effects, block = self._by_block(slope, rows)
+    def add_influence(self, gradient: Ranked, rows: Rows, total: Array) -> None:
+        effects, block = self._by_block(gradient, rows)
         add_looked_up(defined(effects), block, total)
 
-    def _by_block(self, slope: Ranked, rows: Rows) -> tuple[Array, Array]:
-        scale, direct = self._slopes(slope)
+    def _by_block(self, gradient: Ranked, rows: Rows) -> tuple[Array, Array]:
+        scale, direct = self._gradients(gradient)
         factor = np.sqrt(unbiased(self.class_sizes())) if rows.cluster is None else np.ones((1, 2))
         assert self.effects
         return self.effects.by_block(scale * factor, direct * factor), self.effects.places.block
 
-    def _slopes(self, slope: Ranked) -> tuple[Array, Array]:
+    def _gradients(self, gradient: Ranked) -> tuple[Array, Array]:
         scale, direct = np.empty((len(self.total), 1)), np.empty(self.weight.shape)
-        scale[:, 0], direct[:, 1], direct[:, 0] = slope
+        scale[:, 0], direct[:, 1], direct[:, 0] = gradient
         return scale, direct
 
 
 def sum_steps(ranking: AnyRanking, terms: Sequence[Term], detail: Detail) -> list[RankSums]:
-    """Add up several terms in one walk."""
-    stretches = ranking.stretches()
-    if not detail and len(stretches) == ranking.groups == 1:
-        steps = _all_steps(ranking, stretches[0])
+    """Add up several terms in one sweep."""
+    chunks = ranking.chunks()
+    if not detail and len(chunks) == ranking.groups == 1:
+        steps = _all_steps(ranking, chunks[0])
         totals = np.array([[steps.negatives, steps.positives]])
         return [RankSums(np.array([joining(term).reduce(term(steps))]), totals) for term in terms]
     totals = ranking.class_totals()
     squares = ranking.class_totals(squared=True)[:, 0] if detail else totals[:, 0]
-    walked = in_parallel(
-        lambda part: walk_terms(ranking, part, totals, squares, terms, detail), stretches
+    swept = in_parallel(
+        lambda part: sweep_terms(ranking, part, totals, squares, terms, detail), chunks
     )
     summaries, places = [], None
     if detail == Detail.INFLUENCE:
-        places = Places.of_walk(ranking, stretches, [partials[0].blocks for partials in walked])
-    for term, partials in zip(terms, zip(*walked, strict=True), strict=True):
+        places = Places.of_sweep(ranking, chunks, [partials[0].blocks for partials in swept])
+    for term, partials in zip(terms, zip(*swept, strict=True), strict=True):
         summary, keep, lift = combine(term, partials, totals)
         if places:
             local = np.concatenate([part.effects for part in partials], axis=-1).ravel()
-            summary = replace(summary, effects=Effects(places, local, keep, lift))
+            summary = replace(summary, effects=BlockInfluence(places, local, keep, lift))
         summaries.append(summary)
     return summaries
 
 
 def sum_term(ranking: AnyRanking, term: Term) -> Ranked:
     """Add up a term over one group, in Python's floats, on which formulas run faster."""
-    stretches = ranking.stretches()
-    if len(stretches) > 1:
+    chunks = ranking.chunks()
+    if len(chunks) > 1:
         (summary,) = sum_steps(ranking, [term], Detail.VALUES)
         return Ranked(*(field.item() for field in summary.view()))
-    steps = _all_steps(ranking, stretches[0])
+    steps = _all_steps(ranking, chunks[0])
     total = joining(term).reduce(term(steps))
     return Ranked(float(total), float(steps.positives), float(steps.negatives))
 
 
-def _all_steps(ranking: AnyRanking, whole: Stretch) -> Steps:
-    """Walk one group in one stretch, whose last step then has the classes' totals."""
-    table, _ = ranking.walk(whole, ranking.masses())
+def _all_steps(ranking: AnyRanking, whole: SweepChunk) -> Steps:
+    """Sweep one group in one chunk, whose last step then has the classes' totals."""
+    table, _ = ranking.sweep(whole, ranking.masses())
     return Steps(table[0], table[1], table[2], table[3], table[0, -1], table[1, -1])
 
 
-def walk_terms(
+def sweep_terms(
     ranking: AnyRanking,
-    stretch: Stretch,
+    chunk: SweepChunk,
     totals: Array,
     negative_squares: Array,
     terms: Sequence[Term],
     detail: Detail,
 ) -> list[Partial]:
-    """Take one stretch.
+    """Take one chunk.
 
     `totals` has the weight of each group's negatives and positives, here or elsewhere, and
     `negative_squares` the negatives' squared weights.
     """
-    table, ends = ranking.walk(stretch, ranking.masses())
-    steps = steps_of(table, ends, totals[stretch.group])
+    table, ends = ranking.sweep(chunk, ranking.masses())
+    steps = steps_of(table, ends, totals[chunk.group])
     if not detail:
         return [Partial(total_of(term, term(steps), ends)) for term in terms]
     squares, blocks, partials = table, None, []
     if ranking.square is not ranking.weight:
-        squares = ranking.walk(stretch, ranking.masses(squared=True))[0]
+        squares = ranking.sweep(chunk, ranking.masses(squared=True))[0]
     numbered = detail == Detail.INFLUENCE
     if numbered and isinstance(ranking, Ranking):
-        counts = table if ranking.weight is None else ranking.walk(stretch, (None, 1))[0]
+        counts = table if ranking.weight is None else ranking.sweep(chunk, (None, 1))[0]
         blocks = Blocks.of_steps(counts[2:], ends)
     for term in terms:
         one = _differentiated(term, steps, ends, squares[2:], numbered)
         if blocks:
             one = one._replace(effects=np.take(one.effects, blocks.picks), blocks=blocks)
         if _is_marked(term, "top_heavy"):
-            unseen = _UNSEEN * quotient(negative_squares, totals[:, 0])[stretch.group]
+            unseen = _UNSEEN * quotient(negative_squares, totals[:, 0])[chunk.group]
             unseen = unseen.repeat(np.diff(ends, prepend=0)) if ends.size > 1 else unseen
             one = one._replace(
                 cautious=total_of(term, term(steps._replace(fp=steps.fp + unseen)), ends)
@@ -188,7 +188,7 @@ def walk_terms(
 
 
 def steps_of(table: Array, ends: Array, totals: Array) -> Steps:
-    """Give a walk's table the class totals of each step's segment."""
+    """Give a sweep's table the class totals of each step's segment."""
     if ends.size == 1:
         return Steps(table[0], table[1], table[2], table[3], totals[0, 1], totals[0, 0])
     negatives, positives = totals.T.repeat(np.diff(ends, prepend=0), axis=1)
@@ -223,23 +223,25 @@ def _differentiated(
         seed[tops[tops.searchsorted(ends - lengths)]] = 1
         return seed
 
-    values, slope = differentiate(term, steps, at_the_top if _is_marked(term, "greatest") else 1.0)
-    slopes, moments = np.empty((4, values.size)), np.empty((4, ends.size, 2))
-    slopes[0], slopes[1], slopes[2], slopes[3] = slope[:4]
+    values, gradient = differentiate(
+        term, steps, at_the_top if _is_marked(term, "greatest") else 1.0
+    )
+    gradients, moments = np.empty((4, values.size)), np.empty((4, ends.size, 2))
+    gradients[0], gradients[1], gradients[2], gradients[3] = gradient[:4]
     effects = np.empty((3, values.size)) if numbered else None
-    pull_back(slopes, squares, ends, effects, moments)
-    class_slopes = np.empty((ends.size, 2))
-    for side, field in enumerate((slope.negatives, slope.positives)):
+    pull_back(gradients, squares, ends, effects, moments)
+    class_gradients = np.empty((ends.size, 2))
+    for side, field in enumerate((gradient.negatives, gradient.positives)):
         if ends.size > 1:
             field = np.add.reduceat(np.broadcast_to(field, values.shape), np.append(0, ends[:-1]))
-        class_slopes[:, side] = field
-    return Partial(total_of(term, values, ends), moments, class_slopes, None, effects)
+        class_gradients[:, side] = field
+    return Partial(total_of(term, values, ends), moments, class_gradients, None, effects)
 
 
 def combine(term: Term, partials: Sequence[Partial], totals: Array) -> tuple[RankSums, Any, Any]:
     """Join segments: one for each group in turn, and so on from the highest score down.
 
-    Also gives, for each segment, the factor and the addend that make its effects final.
+    Also gives, for each segment, the factor and the addend that make its influence values final.
     """
     total = partials[0].total if len(partials) == 1 else np.concatenate([p.total for p in partials])
     groups, chained = len(totals), total.size > len(totals)
@@ -247,7 +249,7 @@ def combine(term: Term, partials: Sequence[Partial], totals: Array) -> tuple[Ran
     if partials[0].moments is None:
         return RankSums(joined, totals), None, None
     square, mean, spread, carried = np.concatenate([p.moments for p in partials], axis=1)
-    lift = np.concatenate([p.class_slopes for p in partials])
+    lift = np.concatenate([p.class_gradients for p in partials])
     keep: Array = np.ones((total.size, 1))
     cautious = None
     if partials[0].cautious is not None:

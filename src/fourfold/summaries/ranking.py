@@ -18,11 +18,11 @@ from fourfold.kernels.ordering import (
 )
 from fourfold.kernels.runs import sorted_in_runs
 from fourfold.kernels.sums import sum_runs, total_by_code
-from fourfold.kernels.walk import walk
+from fourfold.kernels.sweep import sweep
 from fourfold.summaries.base import quotient
 
-# Positives in one stretch of the walk: its steps stay in the cache, and memory stays flat.
-STRETCH = 1 << 14
+# Positives in one chunk of the sweep: its steps stay in the cache, and memory stays flat.
+CHUNK = 1 << 14
 _WORTH_A_THREAD, _WORTH_BUCKETS = 1 << 17, 1 << 19
 _ONE_SEGMENT = np.array([[0, 1, 1, 2]])
 _NOTHING_ABOVE, _FIRST_GROUP = np.zeros((1, 2)), np.zeros(1, np.int64)
@@ -50,19 +50,19 @@ class Steps(NamedTuple):
         )
 
 
-class Stretch(NamedTuple):
-    """A part of the walk. Each segment lies in one group; see `kernels.walk.walk`."""
+class SweepChunk(NamedTuple):
+    """A part of the sweep. Each segment lies in one group; see `kernels.sweep.sweep`."""
 
     segments: Array
     above: Array
     group: Array
 
-    def in_groups(self, steps: Array) -> list["Stretch"]:
+    def in_groups(self, steps: Array) -> list["SweepChunk"]:
         """Cut between segments that are whole groups, and take so many steps each."""
         if steps.size == 1:
             return [self]
-        cuts = np.flatnonzero(np.diff(steps.cumsum() // STRETCH)) + 1
-        return list(map(Stretch, *(np.split(part, cuts) for part in self)))
+        cuts = np.flatnonzero(np.diff(steps.cumsum() // CHUNK)) + 1
+        return list(map(SweepChunk, *(np.split(part, cuts) for part in self)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,22 +168,22 @@ class Ranking:
         """Give each group's negatives and positives."""
         return self.totals(self.bounds[:-1], self.bounds[1:], squared).reshape(-1, 2)
 
-    def whole(self) -> Stretch:
-        """Give the walk through every group as one stretch."""
+    def whole(self) -> SweepChunk:
+        """Give the sweep through every group as one chunk."""
         if self.bounds.size == 3:
-            return Stretch(self.bounds[_ONE_SEGMENT], _NOTHING_ABOVE, _FIRST_GROUP)
+            return SweepChunk(self.bounds[_ONE_SEGMENT], _NOTHING_ABOVE, _FIRST_GROUP)
         bounds, groups = self.bounds, self.groups
         segments = bounds.repeat(2)[1:-1].reshape(groups, 4)
-        return Stretch(segments, np.zeros((groups, 2)), np.arange(groups))
+        return SweepChunk(segments, np.zeros((groups, 2)), np.arange(groups))
 
-    def stretches(self, every_score: bool = False) -> list[Stretch]:
-        """Cut the walk into parts that can be taken apart, from the highest score down.
+    def chunks(self, every_score: bool = False) -> list[SweepChunk]:
+        """Cut the sweep into parts that can be taken apart, from the highest score down.
 
         Negatives take no step of their own, unless there is to be one at `every_score`.
         """
-        size, bounds, most = self.scores.size, self.bounds, STRETCH * (1 if every_score else 16)
-        if size < 2 * STRETCH or (
-            size < 2 * most and self.groups == 1 and bounds[2] - bounds[1] < STRETCH
+        size, bounds, most = self.scores.size, self.bounds, CHUNK * (1 if every_score else 16)
+        if size < 2 * CHUNK or (
+            size < 2 * most and self.groups == 1 and bounds[2] - bounds[1] < CHUNK
         ):
             return [self.whole()]
         if self.groups > 1:
@@ -191,7 +191,7 @@ class Ranking:
         _, middle, end = self.bounds
         negatives, positives = self.scores[:middle], self.scores[middle:]
         # Cuts at negatives too share the work out where positives are few.
-        marks = np.union1d(positives[STRETCH::STRETCH], negatives[most::most])
+        marks = np.union1d(positives[CHUNK::CHUNK], negatives[most::most])
         low = np.r_[middle, negatives.searchsorted(marks[::-1]), 0]
         high = np.r_[end, middle + positives.searchsorted(marks[::-1]), middle]
         segments = np.stack([low[1:], low[:-1], high[1:], high[:-1]], axis=1)
@@ -199,14 +199,14 @@ class Ranking:
         self.totals(segments[:-1, ::2], segments[:-1, 1::2]).cumsum(axis=0, out=above[1:])
         group = np.zeros(1, np.int64)
         return [
-            Stretch(segments[at : at + 1], above[at : at + 1], group) for at in range(len(above))
+            SweepChunk(segments[at : at + 1], above[at : at + 1], group) for at in range(len(above))
         ]
 
-    def walk(
-        self, stretch: Stretch, masses: tuple[Array | None, int], thresholds: Array | None = None
+    def sweep(
+        self, chunk: SweepChunk, masses: tuple[Array | None, int], thresholds: Array | None = None
     ) -> tuple[Array, Array]:
-        """Give the table of steps of `kernels.walk.walk`, and where each segment's steps end."""
-        segments = stretch.segments
+        """Give the table of steps of `kernels.sweep.sweep`, and where each segment's steps end."""
+        segments = chunk.segments
         if thresholds is not None:
             room = thresholds.size
         elif len(segments) == 1:
@@ -214,5 +214,5 @@ class Ranking:
         else:
             room = (segments[:, 3] - segments[:, 2] + 1).sum()
         steps, ends = np.empty((5, room)), np.empty(len(segments), np.int64)
-        walk(self.scores, *masses, segments, stretch.above, steps, ends, thresholds)
+        sweep(self.scores, *masses, segments, chunk.above, steps, ends, thresholds)
         return steps[:, : ends.item(-1)], ends

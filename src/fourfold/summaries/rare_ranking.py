@@ -13,11 +13,11 @@ from fourfold.kernels.locating import Index
 from fourfold.kernels.ordering import looks_sorted, sort_in_place
 from fourfold.kernels.runs import sorted_in_runs
 from fourfold.kernels.sums import total_by_code
+from fourfold.kernels.sweep import accumulate
 from fourfold.kernels.threads import in_parallel, spans, thread_count
-from fourfold.kernels.walk import accumulate
 from fourfold.summaries.base import Detail, Term
 from fourfold.summaries.best_points import is_searched
-from fourfold.summaries.ranking import STRETCH, Ranking, Stretch
+from fourfold.summaries.ranking import CHUNK, Ranking, SweepChunk
 
 FEWEST_ROWS, _MOST_ROWS = 1 << 16, 1 << 30
 # The greatest share of the rows that is rare. Sorting costs more if it must carry row numbers.
@@ -36,7 +36,7 @@ def of_the_curve(function: Any) -> Any:
 
 @dataclass(frozen=True, slots=True)
 class RareRanking:
-    """The steps that `Ranking.walk` would take, without the scores that thresholds need.
+    """The steps that `Ranking.sweep` would take, without the scores that thresholds need.
 
     If the negatives are rare, the positives between two of them are one step.
     """
@@ -102,34 +102,34 @@ class RareRanking:
         return self.starts.size - 1
 
     def masses(self, squared: bool = False) -> Any:
-        """Give the weights, or their squares, as `walk` takes them."""
+        """Give the weights, or their squares, as `sweep` takes them."""
         return self.square if squared else self.weight
 
     def class_totals(self, squared: bool = False) -> Array:
         """Give each group's negatives and positives."""
         return _by_class(self.masses(squared), self.starts[:-1])
 
-    def whole(self) -> Stretch:
-        """Give the walk through every group as one stretch. A segment is a range of steps."""
+    def whole(self) -> SweepChunk:
+        """Give the sweep through every group as one chunk. A segment is a range of steps."""
         segments = self.starts.repeat(2)[1:-1].reshape(-1, 2)
-        return Stretch(segments, np.zeros(segments.shape), np.arange(self.groups))
+        return SweepChunk(segments, np.zeros(segments.shape), np.arange(self.groups))
 
-    def stretches(self) -> list[Stretch]:
-        """Cut the walk into parts that can be taken apart, from the highest score down."""
-        if self.groups > 1 or self.starts[-1] < 2 * STRETCH:
+    def chunks(self) -> list[SweepChunk]:
+        """Cut the sweep into parts that can be taken apart, from the highest score down."""
+        if self.groups > 1 or self.starts[-1] < 2 * CHUNK:
             return self.whole().in_groups(np.diff(self.starts))
-        cuts = [*range(0, self.starts[-1], STRETCH), self.starts[-1]]
+        cuts = [*range(0, self.starts[-1], CHUNK), self.starts[-1]]
         above, group = np.zeros((len(cuts), 1, 2)), np.zeros(1, np.int64)
         _by_class(self.weight, cuts[:-1]).cumsum(axis=0, out=above[1:, 0])
-        return [Stretch(np.array([x]), above[at], group) for at, x in enumerate(pairwise(cuts))]
+        return [SweepChunk(np.array([x]), above[at], group) for at, x in enumerate(pairwise(cuts))]
 
-    def walk(self, stretch: Stretch, masses: Any) -> tuple[Array, Array]:
-        """Give the table of steps of `kernels.walk.walk`, and where each segment's steps end."""
-        first = stretch.segments.item(0)
-        ends = stretch.segments[:, 1] - first
+    def sweep(self, chunk: SweepChunk, masses: Any) -> tuple[Array, Array]:
+        """Give the table of steps of `kernels.sweep.sweep`, and where each segment's steps end."""
+        first = chunk.segments.item(0)
+        ends = chunk.segments[:, 1] - first
         steps = np.empty((5, ends.item(-1)))
-        steps[2:] = masses[:, first : stretch.segments.item(-1)]
-        accumulate(steps, ends, stretch.above)
+        steps[2:] = masses[:, first : chunk.segments.item(-1)]
+        accumulate(steps, ends, chunk.above)
         return steps, ends
 
 

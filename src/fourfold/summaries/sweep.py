@@ -14,7 +14,7 @@ from fourfold.summaries.base import Detail
 from fourfold.summaries.counts import Counts
 from fourfold.summaries.means import Averages
 from fourfold.summaries.outcomes import Outcomes
-from fourfold.summaries.ranking import Ranking, Stretch
+from fourfold.summaries.ranking import Ranking, SweepChunk
 from fourfold.summaries.totals import Totals
 
 
@@ -153,13 +153,13 @@ class Sweep:
 
 
 def every_step(
-    ranking: Ranking, stretch: Stretch | None = None, totals: Any = None
+    ranking: Ranking, chunk: SweepChunk | None = None, totals: Any = None
 ) -> tuple[Array, Counts]:
-    """Give the distinct scores of a stretch, falling, and the counts at each."""
-    stretch = stretch or ranking.whole()
-    first_negative, negatives_end, first_positive, positives_end = stretch.segments[0]
+    """Give the distinct scores of a chunk, falling, and the counts at each."""
+    chunk = chunk or ranking.whole()
+    first_negative, negatives_end, first_positive, positives_end = chunk.segments[0]
     thresholds = np.empty(negatives_end - first_negative + positives_end - first_positive + 1)
-    steps, _ = ranking.walk(stretch, ranking.masses(), thresholds)
+    steps, _ = ranking.sweep(chunk, ranking.masses(), thresholds)
     negatives, positives = steps[1::-1, -1] if totals is None else totals
     tp, fp = steps[:2, :-1]
     fn, tn = positives - tp, negatives - fp

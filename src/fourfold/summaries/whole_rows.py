@@ -74,11 +74,11 @@ class Fitted(Smooth, Buildable):
     value: Array
     rows: Rows
     effects: Callable[[], Array]
-    """Gives each row's effect on its group's value."""
+    """Gives each row's influence on its group's value."""
 
     @classmethod
     def build(cls, rows: Rows, term: Any = None, detail: Detail = Detail.VALUES) -> "Fitted":
-        """Run `term`, which gives the values and the function for the effects."""
+        """Run `term`, which gives the values and the function for the influence values."""
         with np.errstate(all="ignore"):
             value, effects = term(rows)
         return cls(value, rows, effects)
@@ -86,9 +86,9 @@ class Fitted(Smooth, Buildable):
     def view(self) -> Values:
         return Values(self.value)
 
-    def influence(self, slope: Values, rows: Rows) -> Array:
+    def influence(self, gradient: Values, rows: Rows) -> Array:
         with np.errstate(all="ignore"):
-            return rows.per_row(np.broadcast_to(slope.value, self.value.shape)) * self.effects()
+            return rows.per_row(np.broadcast_to(gradient.value, self.value.shape)) * self.effects()
 
     def variance(self, gradient: Values) -> Array:
         return self.rows.but(weight=self.rows.square).total(

@@ -10,8 +10,8 @@ from fourfold.catalog import Measure
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
+from fourfold.kernels.sweep import redraw
 from fourfold.kernels.threads import blocks, in_parallel
-from fourfold.kernels.walk import redraw
 from fourfold.summaries.best_points import is_searched
 from fourfold.summaries.building import Builder, Need
 from fourfold.summaries.clusters import TOTALS
@@ -139,7 +139,7 @@ def _poisson_tables() -> tuple[Array, Array]:
 
 def _of_ranks(measures: Sequence[Measure], ranking: AnyRanking) -> Draw:
     """Give each run of equal labels a Poisson count, as giving each of its rows one would."""
-    table = ranking.walk(ranking.whole(), ranking.masses())[0]
+    table = ranking.sweep(ranking.whole(), ranking.masses())[0]
     if all(measure.metric.interval == "delong" for measure in measures):
         # To the ROC curve, positives with no negative among them are one step.
         tied, passed = table[3] > 0, table[4] > 0

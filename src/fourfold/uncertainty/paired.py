@@ -126,7 +126,7 @@ class Paired:
         clusters = self.sets[model].clusters
         if not (clusters and isinstance(parts := clusters.summaries.get(need), Outcomes)):
             return np.inf
-        read = parts.weight[[np.ndim(slope) > 0 for slope in gradient]].sum(axis=0)
+        read = parts.weight[[np.ndim(field) > 0 for field in gradient]].sum(axis=0)
         squares = np.square(read / read.sum())
         return float(squares.sum() ** 2 / np.square(squares).sum())
 

@@ -1,4 +1,4 @@
-"""Which groups of rows do worse than the rest, found by dealing the rows out again."""
+"""Which groups of rows do worse than the rest, found by permuting the rows."""
 
 import numpy as np
 
@@ -13,30 +13,30 @@ from fourfold.summaries.clusters import Clusters
 _UNITS, _FEWEST_UNITS = 20_000, 2_000
 _BUNDLES_A_GROUP = 32
 """Units are fewer than `_UNITS` only if every tested group keeps so many."""
-_DEALS_IN_A_ROUND = 25
+_PERMUTATIONS_IN_A_ROUND = 25
 _MOST_CASES = 5_000_000
 _MOST_SKEW = 6
 
 
-def worse_groups(effects: Array, rows: Rows, tested: Array, seed: int) -> tuple[Array, Array]:
-    """Test which groups of rows have too high `effects`, which are overwritten.
+def worse_groups(influence: Array, rows: Rows, tested: Array, seed: int) -> tuple[Array, Array]:
+    """Test which groups of rows have too high `influence` values, which are overwritten.
 
     Gives plain and adjusted p-values.
     """
-    effects /= max(effects.max(), -effects.min()) or 1
-    scale = _usual_size(effects, rows)
+    influence /= max(influence.max(), -influence.min()) or 1
+    scale = _usual_size(influence, rows)
     if rows.weight is not None:
-        effects *= rows.weight
+        influence *= rows.weight
         scale *= rows.weight
     if rows.cluster is not None:
         clusters = Clusters.build(rows)
         unit, group = clusters.of_row, clusters.owner
         assert unit is not None
         cases = 1 if rows.frequency is None else rows.frequency
-        values, masses, apart = (np.bincount(unit, x) for x in (effects, scale, scale**2 / cases))
+        values, masses, apart = (np.bincount(unit, x) for x in (influence, scale, scale**2 / cases))
         # How alike the rows of a cluster are decides how its variance grows with its size.
         pairs = masses**2 - apart
-        products = values @ values - (effects**2 / cases).sum()
+        products = values @ values - (influence**2 / cases).sum()
         alike = np.clip(products / pairs.sum(), 0, 1) if pairs.sum() > 0 else 0
         return _permute_groups(values, apart + alike * pairs, group, tested, seed, masses)
     group = rows.group
@@ -45,19 +45,19 @@ def worse_groups(effects: Array, rows: Rows, tested: Array, seed: int) -> tuple[
         if cases.sum() > most:
             # A random part of the cases gives a test that is as valid, and that fits in memory.
             cases = np.random.default_rng(seed).binomial(cases, most / cases.sum())
-        effects, scale = ((x / rows.frequency).repeat(cases) for x in (effects, scale))
+        influence, scale = ((x / rows.frequency).repeat(cases) for x in (influence, scale))
         group = group.repeat(cases)
-    return _permute_groups(effects, scale**2, group, tested, seed, scale)
+    return _permute_groups(influence, scale**2, group, tested, seed, scale)
 
 
-def _usual_size(effects: Array, rows: Rows) -> Array:
-    """Give the root mean square effect of rows of the same kind, since slices differ in their mix.
+def _usual_size(influence: Array, rows: Rows) -> Array:
+    """Give the root mean square influence of rows of one kind, since slices differ in their mix.
 
     Some rows may play no part, as negatives in recall. If all do, a rare class may count for more.
     """
     if rows.truth.dtype.kind == "f":
-        return np.full(len(rows), np.sqrt(effects @ effects / len(rows)))
-    squares = effects * effects
+        return np.full(len(rows), np.sqrt(influence @ influence / len(rows)))
+    squares = influence * influence
     kind = squares > 1e-24 * squares.max()
     if kind.all() and rows.truth.dtype.kind == "b" and rows.truth.ndim == 1:
         kind = rows.truth
@@ -73,11 +73,11 @@ def _permute_groups(
     seed: int,
     masses: Array,
 ) -> tuple[Array, Array]:
-    """Test which groups have too high a total of `values`, by dealing the units out again.
+    """Test which groups have too high a total of `values`, by permuting the units.
 
     Totals are standardised by the sum of `variances`; `masses` are the units' parts in the overall
     mean. Gives each group's p-value, and the one adjusted for all that are `tested` by comparing
-    with each deal's highest (Westfall and Young).
+    with each permutation's highest (Westfall and Young).
     """
     groups, generator = tested.size, np.random.default_rng(seed)
     variances_in_all = variances.sum()
@@ -96,8 +96,8 @@ def _permute_groups(
             totals[owners] += np.add.reduceat(some, starts)
         part = totals.imag / variances_in_all
         spread = part * (1 - part)
-        # A slice of light units is set against a mean that the heavy ones make unsure. Deals mix
-        # the two, so only the slices as they are need this term.
+        # A slice of light units is set against a mean that the heavy ones make unsure. Permuting
+        # mixes the two, so only the slices as they are need this term.
         uneven = 0 if shares is None else (shares - part) ** 2
         stderr = np.sqrt(variances_in_all * (spread + uneven))
         z, skew = totals.real * rescale / stderr, np.clip(lean / stderr, 1e-3, _MOST_SKEW)
@@ -105,31 +105,31 @@ def _permute_groups(
         z = 6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6
         return np.where(tested & (spread > 0) & (z == z), z, -np.inf)
 
-    def deal(start: int) -> tuple[Array, list[float]]:
+    def permute(start: int) -> tuple[Array, list[float]]:
         shuffler, reached, highest = np.random.default_rng([seed, start]), np.zeros(groups), []
         units = [pool[0].copy() for pool in pools]
         with np.errstate(all="ignore"):
-            for _ in range(_DEALS_IN_A_ROUND):
+            for _ in range(_PERMUTATIONS_IN_A_ROUND):
                 for some in units:
                     shuffler.shuffle(some)
-                dealt = standardised(units)
-                reached += dealt >= observed
-                highest.append(dealt.max())
+                permuted = standardised(units)
+                reached += permuted >= observed
+                highest.append(permuted.max())
         return reached, highest
 
     with np.errstate(all="ignore"):
         shares = total_by_code(group, masses, groups) / masses.sum()
         # Equal totals in another order of addition must count as equal.
         observed = standardised([pool[0] for pool in pools], shares) - 1e-8
-    rounds = in_parallel(deal, range(4))
-    # Where a fifth of the first deals beat every group, more deals would not flag any.
+    rounds = in_parallel(permute, range(4))
+    # Where a fifth of the first permutations beat every group, more would not flag any.
     if np.mean([top >= observed.max() for _, tops in rounds for top in tops]) < 0.2:
         many_units = sum(pool[0].size for pool in pools) > 3 * _UNITS
-        rounds += in_parallel(deal, range(4, 12 if many_units else 40))
+        rounds += in_parallel(permute, range(4, 12 if many_units else 40))
     reached, highest = zip(*rounds, strict=True)
-    deals = len(rounds) * _DEALS_IN_A_ROUND
-    beaten = deals - np.sort(np.concatenate(highest)).searchsorted(observed)
-    single, adjusted = ((1 + count) / (1 + deals) for count in (sum(reached), beaten))
+    permutations = len(rounds) * _PERMUTATIONS_IN_A_ROUND
+    beaten = permutations - np.sort(np.concatenate(highest)).searchsorted(observed)
+    single, adjusted = ((1 + count) / (1 + permutations) for count in (sum(reached), beaten))
     made = observed > -np.inf
     return np.where(made, single, np.nan), np.where(made, adjusted, np.nan)
 
@@ -137,9 +137,9 @@ def _permute_groups(
 def _pools(
     values: Array, variances: Array, group: Array, tested: Array, generator: np.random.Generator
 ) -> list[tuple[Array, Array, Array]]:
-    """Bundle many units at random within their groups, so that a deal costs little.
+    """Bundle many units at random within their groups, so that a permutation costs little.
 
-    Bundles are dealt among bundles and the units left over among themselves. That is a subgroup
+    Bundles are permuted among bundles and the units left over among themselves. That is a subgroup
     of all permutations, so the test stays exact. Gives each pool's units in the order of their
     groups, as value + 1j * variance; where each group's units start; and those groups.
     """

@@ -54,7 +54,7 @@ def _mass(weight: Array | None, power: int, start: int, stop: int) -> float:
 
 
 @kernel
-def walk(
+def sweep(
     scores: Array,
     weight: Array | None,
     power: int,
@@ -108,7 +108,7 @@ def walk(
 
 @kernel
 def accumulate(steps: Array, ends: Array, above: Array) -> None:
-    """Fill in TP and FP so far, given the other rows of `steps`. All is as in `walk`."""
+    """Fill in TP and FP so far, given the other rows of `steps`. All is as in `sweep`."""
     at = np.uint64(0)
     for segment in range(ends.size):
         fp, tp = above[segment, 0], above[segment, 1]
@@ -121,26 +121,26 @@ def accumulate(steps: Array, ends: Array, above: Array) -> None:
 
 @kernel
 def pull_back(
-    slopes: Array, squares: Array, ends: Array, effects: Array | None, moments: Array
+    gradients: Array, squares: Array, ends: Array, effects: Array | None, moments: Array
 ) -> None:
-    """Turn a sum's slopes in each step's TP, FP, new TP and new FP into each row's effect on it.
+    """Turn a sum's gradient in each step's TP, FP, new TP and new FP into influence values.
 
     A row counts in its own step and in all later ones. `squares` has the squared weights of each
-    step's positives, tied negatives and passed negatives, and `effects` gets the effect of one
-    of each. For each segment and class, `moments` gets the squared weights, the effects' mean and
-    sum of squared deviations, and the effect that the segment has on rows that outrank it.
+    step's positives, tied negatives and passed negatives, and `effects` gets the influence of one
+    of each. For each segment and class, `moments` gets the squared weights, those values' mean and
+    sum of squared deviations, and the segment's part in the influence of rows that outrank it.
     """
     start = 0
     for segment in range(ends.size):
         stop = ends[segment]
-        # Sums are taken about a typical effect, so equal effects have a spread of exactly zero.
+        # Sums are taken about a typical value, so equal values have a variance of exactly zero.
         via_tp = via_fp = negative_pivot = positive_pivot = 0.0
         q0 = s0 = t0 = q1 = s1 = t1 = 0.0
         for back in range(stop - start):
             at = np.uint64(stop - 1 - back)
-            via_tp += slopes[0, at]
-            via_fp += slopes[1, at]
-            positive, tied = via_tp + slopes[2, at], via_fp + slopes[3, at]
+            via_tp += gradients[0, at]
+            via_fp += gradients[1, at]
+            positive, tied = via_tp + gradients[2, at], via_fp + gradients[3, at]
             if effects is not None:
                 effects[0, at], effects[1, at], effects[2, at] = positive, tied, via_fp
             if q0 == 0:
@@ -201,9 +201,9 @@ def mark_rows(segments: Array, sizes: Array, first: int, rows: Array, out: Array
 def redraw(
     counts: Array, kinds: Array, bits: Array, limits: Array, guide: Array, steps: Array
 ) -> None:
-    """Draw a Poisson resample of a walk for each row of `bits`, along the middle axis of `steps`.
+    """Draw a Poisson resample of a sweep for each row of `bits`, along the middle axis of `steps`.
 
-    Otherwise `counts` and `steps` are laid out as `walk` fills them. In the rows `kinds`, a count
+    Otherwise `counts` and `steps` are laid out as `sweep` fills them. In the rows `kinds`, a count
     below ``len(limits)`` is drawn by looking 32 random bits up in `guide` and its cumulative
     distribution. `steps` already holds the larger draws.
     """
