@@ -133,3 +133,9 @@ def test_worked_examples_hide_rounding_noise(monkeypatch, noise):
 def test_the_api_page_has_every_public_name():
     listed = re.findall(r"^\.\. auto\w+:: (\w+)", (ROOT / "docs/api.md").read_text("utf-8"), re.M)
     assert set(ff.__all__) <= set(listed)
+
+
+def test_the_architecture_names_files_that_exist():
+    named = set(re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text("utf-8")))
+    paths = [x.as_posix() for folder in ("src", "tests") for x in (ROOT / folder).rglob("*.py")]
+    assert [name for name in named if not any(x.endswith(f"/{name}") for x in paths)] == []
