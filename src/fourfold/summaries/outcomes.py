@@ -12,6 +12,9 @@ from fourfold.kernels.counting import count_pairs
 from fourfold.summaries.base import Mergeable, Record, Regrouping, Smooth, quotient
 from fourfold.summaries.counts import Counts
 
+_CELLS = np.array([3, 1, 2, 0])
+"""Where a table by truth and prediction has TP, FP, FN and TN."""
+
 
 @dataclass(frozen=True, slots=True)
 class Outcomes(Smooth, Mergeable):
@@ -27,7 +30,7 @@ class Outcomes(Smooth, Mergeable):
         """Count binary rows."""
         table = dense_table(rows, 2)
         assert table is not None
-        cells = table.reshape(len(table), -1, 4).transpose(0, 2, 1)[:, [3, 1, 2, 0]]
+        cells = table.reshape(len(table), -1, 4).transpose(0, 2, 1).take(_CELLS, axis=1)
         return cls(cells[0], cells[-1])
 
     def merge(self, other: "Outcomes") -> "Outcomes":
@@ -48,7 +51,8 @@ class Outcomes(Smooth, Mergeable):
         return rows.but(weight=weight, frequency=weight**2 / self.square[filled])
 
     def view(self) -> Counts:
-        return Counts(*self.weight)
+        weight = self.weight
+        return Counts(weight[0], weight[1], weight[2], weight[3])
 
     def size(self) -> Array:
         return quotient(self.weight.sum(0) ** 2, self.square.sum(0))

@@ -74,7 +74,7 @@ class RankSums(Smooth):
         return Ranked(self.total, self.weight[:, 1], self.weight[:, 0])
 
     def without_rows(self) -> "RankSums":
-        return replace(self, effects=None)
+        return replace(self, effects=None) if self.effects else self
 
     def class_sizes(self) -> Array:
         """Give the effective number of negatives and of positives."""

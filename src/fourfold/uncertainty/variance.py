@@ -52,7 +52,10 @@ def over_independent_rows(
     summary: Smooth, gradient: Any, value: Array, totals: Totals | None
 ) -> Variance:
     """Give a summary's plain variance, `value`, with its allowances for unequal weights."""
-    found = with_weights(Variance(value, summary.degrees(gradient)), totals)
+    found = Variance(value, summary.degrees(gradient))
+    if totals is None:
+        return found
+    found = with_weights(found, totals)
     factor = for_unseen_heavy_rows(summary, gradient, value, totals)
     return found._replace(value=found.value * factor, inflation=found.inflation * factor)
 
