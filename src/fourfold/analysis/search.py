@@ -56,10 +56,9 @@ class Choice(NamedTuple):
             values = column if places is None else column[places]
             least = values.min()
             slack = _ROUNDING * abs(least) if np.isfinite(least) else 0
-            near = np.flatnonzero(values <= least + slack)
-            places = near if places is None else places[near]
-        assert places is not None
-        return Choice(*(column[places[0]] for column in self))
+            if not (near := values <= least + slack).all():
+                places = near.nonzero()[0] if places is None else places[near]
+        return Choice(*(column[0 if places is None else places[0]] for column in self))
 
 
 def search(sweep: Sweep, goal: Goal, relaxed: bool = False) -> list[Choice]:

@@ -47,13 +47,17 @@ class Deletions(NamedTuple):
     @classmethod
     def of(cls, summary: Confusion | LabelOutcomes, by_cluster: Any, owner: Array) -> "Deletions":
         """Read the same rows' counts in each cluster. `owner` has the clusters' groups."""
-        classes, parts = (_classes_of(x, squared=False) for x in (summary, by_cluster))
-        touched = np.flatnonzero(parts.weight[:3].any(axis=0))
-        unit, removed = parts.group[touched], parts.weight.take(touched, 1)
-        place, size = _places(classes, owner[unit], parts.code[touched]), classes.group.size
+        classes, view = _classes_of(summary, squared=False), by_cluster.view()
+        touched = np.flatnonzero((view.tp > 0) | (view.fp > 0) | (view.fn > 0))
+        removed = np.array([cell.take(touched) for cell in view])
+        if isinstance(view, SparseCounts):
+            unit, code = view.entries.group[touched], view.entries.code[touched]
+        else:
+            unit, code = np.divmod(touched, view.tp.shape[1])
+        place, size = _places(classes, owner[unit], code), classes.group.size
         square = np.bincount(place, (removed[0] + removed[2]) ** 2, size)
         shape = (size, *(int(most) + 1 for most in removed.max(axis=1, initial=0)))
-        if prod(shape) >= 1 << 62 or not is_whole(removed):
+        if prod(shape) >= 1 << 62 or not is_whole(removed.ravel()):
             return cls(place, removed, unit, np.arange(unit.size), square)
         keys = place.astype(np.int64)
         for cell, width in zip(removed, shape[1:], strict=True):
