@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from fourfold.estimate import Estimate
 from fourfold.inputs.containers import Array
 from fourfold.inputs.labels import in_order
 from fourfold.inputs.rows import Rows
+from fourfold.inputs.settings import Settings
 from fourfold.inputs.slices import Slices
+from fourfold.kernels.coding import order_and_ends
 from fourfold.planning.plan import Plan
 from fourfold.result import Table
 from fourfold.sources.origin import Origin
@@ -32,22 +35,33 @@ def estimates_of(plan: Plan, summaries: SummarySet) -> dict[str, Estimate]:
     return {name: one.overall(plan.task.classes) for name, one in found.items()}
 
 
-def paired_on(plan: Plan, rows: Sequence[Rows], unit: float) -> tuple[Paired, list[Estimate]]:
-    """Summarise each model's `rows`, and estimate a plan's only metric."""
-    # No table or baseline is made, so the metric's own summary will do.
-    read = (plan.measures[0].need, TOTALS)
-    wanted = [need for need in plan.needs.overall if need in read]
-    paired = Paired([SummarySet.of_groups(x, wanted, plan.needs, unit, paired=True) for x in rows])
-    return paired, [estimates_of(plan, one)[plan.measures[0].name] for one in paired.sets]
+def paired_on(plan: Plan, rows: Sequence[Rows], unit: float) -> Paired:
+    """Summarise each model's `rows` for a plan's only metric, and for no table or baseline."""
+    wanted = [need for need in plan.needs.overall if need in (plan.measures[0].need, TOTALS)]
+    return Paired([SummarySet.of_groups(x, wanted, plan.needs, unit, paired=True) for x in rows])
+
+
+def own_estimates(plan: Plan, paired: Paired, settings: Settings) -> list[Estimate]:
+    """Estimate a plan's only metric for each model alone."""
+    each = (estimate(plan.measures, one, settings)[plan.measures[0].name] for one in paired.sets)
+    return [one.overall(plan.task.classes) for one in each]
 
 
 def contest_of_rows(
     plan: Plan, rows: Sequence[Rows], unit: float, pairs: Pairs, family: int = 1
 ) -> Contest:
     """Compare models, of which each has its `rows`, on a plan's only metric."""
-    (measure,), (paired, estimates) = plan.measures, paired_on(plan, rows, unit)
-    found = differences(measure, paired, estimates, pairs, plan.settings, family)
-    return Contest(measure, estimates, pairs, found, paired.units)
+    (measure,), paired, settings = plan.measures, paired_on(plan, rows, unit), plan.settings
+    with_intervals = cache(partial(own_estimates, plan, paired, settings))
+    # A verdict reads the models' own intervals only if the metric has an ideal value.
+    directed = isinstance(measure.metric.better, str)
+    own = (
+        own_estimates(plan, paired, replace(settings, interval=None))
+        if directed
+        else with_intervals()
+    )
+    found = differences(measure, paired, own, pairs, settings, family, with_intervals)
+    return Contest(measure, own, pairs, found, paired.units)
 
 
 def slices_table(
@@ -90,8 +104,8 @@ def slices_table(
 
 def members_of(group: Array, groups: int) -> list[Array]:
     """List the rows of each group."""
-    ends = np.bincount(group, minlength=groups).cumsum()
-    return np.split(np.argsort(group, kind="stable"), ends[:-1])
+    order, ends = order_and_ends(group, groups)
+    return np.split(order, ends[:-1])
 
 
 def within(rows: Sequence[Rows], members: Array) -> list[Rows]:

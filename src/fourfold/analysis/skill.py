@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.analysis.paired_slices import estimates_of, members_of, paired_on, within
+from fourfold.analysis.paired_slices import (
+    estimates_of,
+    members_of,
+    own_estimates,
+    paired_on,
+    within,
+)
 from fourfold.analysis.pairs import VERDICTS, Contest
 from fourfold.analysis.results import metrics_table, summarise
 from fourfold.analysis.slices import key_columns
@@ -99,7 +105,8 @@ def _of_groups(
     alone, found, cases = replace(plan, measures=plan.measures[:1]), [], []
     rows = [store.rows().but(**changes) for store in stores]
     for members in groups:
-        paired, estimates = paired_on(alone, within(rows, members), stores[0].unit)
+        paired = paired_on(alone, within(rows, members), stores[0].unit)
+        estimates = own_estimates(alone, paired, plan.settings)
         found.append(_row(alone, plan.measures[0], best, paired, estimates, len(groups)))
         cases.append(paired.rows().cases)
     return {"rows": cases} | table_of(_COLUMNS, found)

@@ -1,6 +1,6 @@
 """Paired differences in a metric between models that saw the same rows, for many pairs at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,16 +68,23 @@ def differences(
     pairs: Pairs,
     settings: Settings,
     family: int = 1,
+    with_intervals: Callable[[], Sequence[Estimate]] | None = None,
 ) -> Differences:
     """Give each difference, its interval and the p-value for there being none.
 
-    `family` is how many times as many tests the p-values will be corrected for.
+    `family` is how many times as many tests the p-values will be corrected for. Few differences
+    read the models' own intervals, so the `estimates` may lack them if `with_intervals` has them.
     """
-    found = _differences(measure, paired, estimates, pairs, settings, family)
+
+    def intervals() -> Array:
+        own = with_intervals() if with_intervals else estimates
+        return np.array([(x.low, x.high, x.stderr) for x in own]).T
+
+    found = _differences(measure, paired, estimates, intervals, pairs, settings, family)
     if not paired.in_blocks:
         return found
     # Errors may linger, so the test over blocks of time stands wherever it is the less sure.
-    other = _differences(measure, paired.in_blocks, estimates, pairs, settings, family)
+    other = _differences(measure, paired.in_blocks, estimates, intervals, pairs, settings, family)
     at = np.flatnonzero(other.p_value >= found.p_value)
     at = at[np.isin(other.method[at], ("unpaired", "sign test"), invert=True)]
     found.put(at, **{x: getattr(other, x)[at] for x in ("p_value", "degrees", "step")})
@@ -94,11 +101,12 @@ def _differences(
     measure: Measure,
     paired: Paired,
     estimates: Sequence[Estimate],
+    intervals: Callable[[], Array],
     pairs: Pairs,
     settings: Settings,
     family: int,
 ) -> Differences:
-    value, low, high, stderr = np.array([(x.value, x.low, x.high, x.stderr) for x in estimates]).T
+    value = np.array([x.value for x in estimates])
     found = Differences.untested(value[pairs.model] - value[pairs.reference])
     found.reason[:] = refusal = _refusal(measure, paired, settings)
     for role, places in (("reference", pairs.reference), ("model", pairs.model)):
@@ -109,11 +117,12 @@ def _differences(
     if refusal or not tested.size:
         return found
     gap, some = found.difference[tested], pairs.take(tested)
-    found.put(tested, **_tested(gap, measure, paired, value, stderr, some, settings, family))
+    found.put(tested, **_tested(gap, measure, paired, value, intervals, some, settings, family))
     flat = tested[~(found.high[tested] - found.low[tested] > 1e-12 * abs(gap))]
     found.put(flat, degrees=np.inf, step=0.0)
     widest = measure.bounds[1] - measure.bounds[0]
     if (alike := flat[found.difference[flat] == 0]).size:
+        low, high, stderr = intervals()
         either = (x[pairs.reference[alike]] for x in (value, low, high, stderr))
         reach = _reach_of_none(measure, settings.confidence, *either)
         found.put(alike, low=0.0 - reach, high=reach, stderr=0.0, p_value=1.0)
@@ -122,7 +131,7 @@ def _differences(
             spread = np.where(high > low, stderr, np.nan)[pairs.reference[alike]]
             found.put(alike, step=spread * np.sqrt(2 / paired.units))
     if (apart := flat[found.difference[flat] != 0]).size:
-        ours, theirs = pairs.take(apart)
+        (ours, theirs), (low, high, _) = pairs.take(apart), intervals()
         ends = low[ours] - high[theirs], high[ours] - low[theirs]
         found.put(apart, **_unpaired(found.difference[apart], *ends, settings, paired.units))
         if widest == np.inf:
@@ -165,7 +174,7 @@ def _tested(
     measure: Measure,
     paired: Paired,
     value: Array,
-    stderr: Array,
+    intervals: Callable[[], Array],
     pairs: Pairs,
     settings: Settings,
     family: int,
@@ -178,13 +187,17 @@ def _tested(
         return _by_mcnemar(gap, changed, paired.units, settings.confidence)
     if resampled or (found := paired.variance(measure, pairs)) is None:
         return _by_bootstrap(gap, measure, paired, pairs, settings, unit, family)
-    unseen, apart, grain = (
-        x[pairs.model] ** 2 + x[pairs.reference] ** 2
-        for x in (paired.unseen(measure, value), stderr, paired.grain(measure))
-    )
-    # Models that agree on the rows seen would agree as much on the unseen one.
-    allowance = np.where((unseen > 0) & (apart > 0), np.minimum(found.value / apart, 1) * unseen, 0)
-    found = found._replace(value=found.value + allowance + grain)
+
+    def of_both(own: Array) -> Array:
+        return own[pairs.model] ** 2 + own[pairs.reference] ** 2
+
+    variance = found.value
+    if (unseen := of_both(paired.unseen(measure, value))).any():
+        # Models that agree on the rows seen would agree as much on the unseen one.
+        apart = of_both(intervals()[2])
+        share = np.minimum(variance / apart, 1)
+        variance = variance + np.where((unseen > 0) & (apart > 0), share * unseen, 0)
+    found = found._replace(value=variance + of_both(paired.grain(measure)))
     method = "delong" if measure.metric.interval == "delong" else "linearisation"
     return _symmetric(gap, found, unit, settings.confidence) | {"method": method}
 

@@ -25,6 +25,7 @@ from fourfold.uncertainty.pair_sums import Pairs, PairSums, Units, direct_sums, 
 from fourfold.uncertainty.variance import Variance, from_cluster_sums, satterthwaite, with_weights
 
 _COUNTS = Need(Confusion)
+_WORTH_MERGING = 1 << 13
 
 
 @dataclass
@@ -153,7 +154,8 @@ class Paired:
         def units(rows: Rows) -> Units:
             return Units(rows.square, rows.frequency, shares=shares)
 
-        if measure.need != _COUNTS or self.rows().sampled or not pairs.share_a_reference:
+        merges = measure.need == _COUNTS and len(self.rows()) >= _WORTH_MERGING
+        if not merges or self.rows().sampled or not pairs.share_a_reference:
             return pair_sums(lambda at: values(at, self.rows(at)), pairs, units(self.rows()))
         each, reference = [], int(pairs.reference[0])
         for model in pairs.model.tolist():
