@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from fourfold.summaries.means import Moments as Moments
     from fourfold.summaries.ranking import Ranking as Ranking
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each name is imported on first use, so that a command loads only what it runs.
 _HOMES = {

@@ -95,7 +95,7 @@ def test_columnar_batches_are_bounded(saved, monkeypatch, kind):
     monkeypatch.setattr(columnar, "BATCH_CELLS", 40)
     source = open_source(saved(encoded(kind, pl.DataFrame({"n": range(100)}))))
     batches = [batch["n"].to_list() for batch in source.batches(["n"])]
-    assert batches == [list(range(40)), list(range(40, 80)), list(range(80, 100))]
+    assert batches == [list(range(at, min(at + 32, 100))) for at in range(0, 100, 32)]
     assert source.expected_rows() == 100
 
 

@@ -26,7 +26,8 @@ _DECISION = {
     "margin": Flag(float, "Test that no model is worse than it by more than this.", "NUMBER"),
     "require": Flag(Literal["better", "not-worse"], "Exit with 1 unless every model is so."),
 }
-_BASELINE = {"baseline": Flag(str, "Refused here: name a model with --reference.", "COLUMN")}
+# Hidden: it is taken only so that its refusal can point to --reference.
+_BASELINE = {"baseline": Flag(str, "")}
 _UNPAIRED = {
     "unpaired": Flag(bool, "Two files or saved states, before and after.", default=False),
 }

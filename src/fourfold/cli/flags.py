@@ -153,7 +153,9 @@ def _parameter(name: str, flag: Flag) -> click.Parameter:
         spellings = [name, option(name), *["--metric"] * (name == "metrics")]
     if flag.kind is bool:
         details["is_flag"] = True
-    return click.Option(spellings, multiple=several, help=flag.help, **details)
+    return click.Option(
+        spellings, multiple=several, help=flag.help, hidden=not flag.help, **details
+    )
 
 
 def as_keywords(flags: dict[str, Any]) -> dict[str, Any]:
