@@ -73,13 +73,11 @@ class Confusion(Cells):
         return (self.entries.group * width + self.entries.code).searchsorted(width * group + code)
 
     def _influence_at(self, gradient: Counts, group: Any, true: Array, predicted: Array) -> Array:
-        counts = np.array(self._counts)
-        parts = np.empty(counts.shape)
-        parts[0], parts[1], parts[2], parts[3] = gradient
-        parts[counts == 0] = 0
-        over_classes = self._counts.over_classes
-        mean = quotient(over_classes((parts * counts).sum(0)), self.by_group(self.weight))
-        tp, fp, fn, tn = parts.reshape(4, -1)
+        counts, over_classes = self._counts, self._counts.over_classes
+        parts = [np.where(count == 0, 0.0, x) for count, x in zip(counts, gradient, strict=True)]
+        total = sum(x * count for count, x in zip(counts, parts, strict=True))
+        mean = quotient(over_classes(total), self.by_group(self.weight))
+        tp, fp, fn, tn = (x.ravel() for x in parts)
         own, named = (
             self._own_places
             if true is self.true

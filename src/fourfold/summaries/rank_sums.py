@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,6 +70,13 @@ class RankSums(Smooth):
     effects: BlockInfluence | None = None
     cautious: Any = None
     """For a `top_heavy` term, the total had part of one more negative outranked every row."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["RankSums"]) -> "RankSums":
+        """Put the groups of several summaries one after another, without their rows."""
+        each = zip(*map(attrgetter(*cls.__slots__), map(cls.without_rows, parts)), strict=True)
+        sums: list[Any] = [None if x[0] is None else np.concatenate(x) for x in each]
+        return cls(*sums)
 
     def view(self) -> Ranked:
         return Ranked(self.total, self.weight[:, 1], self.weight[:, 0])

@@ -1,6 +1,6 @@
 """Every summary that a report reads: of all rows, of each slice and of each cluster."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,7 +17,8 @@ from fourfold.summaries.building import Builder, Need
 from fourfold.summaries.clusters import TOTALS, Clusters
 from fourfold.summaries.confusion import Confusion
 from fourfold.summaries.finest import NO_FINEST, Finest
-from fourfold.summaries.means import Moments
+from fourfold.summaries.means import Means, Moments
+from fourfold.summaries.rank_sums import RankSums
 from fourfold.summaries.ranking import Ranking
 
 # The products of all columns with each other take their number squared, in each group.
@@ -174,15 +175,24 @@ class SummarySet:
         """Whether the moments show that no quantity was missing or infinite."""
         return all(x.view().is_finite for need, x in self.summaries.items() if need.kind is Moments)
 
-    def column(self, need: Need, j: int, alone: Need) -> "SummarySet":
-        """Give one column's summary of a need, under the need that it has `alone`."""
-        rows, clusters = self.rows, self.clusters
-        if clusters:
-            own = {alone: clusters.summaries[need].parts[j]} if need in clusters.summaries else {}
-            clusters = replace(clusters, summaries=own | {TOTALS: clusters.summaries[TOTALS]})
-        builder = Builder(rows.column(j)) if clusters and rows is not None else None
-        parts = {alone: self[need].parts[j]} | self.totals
-        return SummarySet(parts, self.groups, self.unit, self.sampled, builder, clusters)
+    def columns(self, need: Need, alone: Need) -> Iterator["SummarySet"]:
+        """Give the columns of one group's summary in turn, under the need that each has `alone`.
+
+        Where that is possible, they come all at once, as the groups of one set.
+        """
+        rows, parts = self.rows, self[need].parts
+        if not self.clusters and type(parts[0]) in (RankSums, Means, Moments):
+            both = {alone: parts[0].joined(parts)} | self.totals
+            yield SummarySet(both, len(parts), self.unit, self.sampled)
+            return
+        for j, part in enumerate(parts):
+            if clusters := self.clusters:
+                known = clusters.summaries
+                own = {alone: known[need].parts[j]} if need in known else {}
+                clusters = replace(clusters, summaries=own | {TOTALS: known[TOTALS]})
+            builder = Builder(rows.column(j)) if clusters and rows is not None else None
+            both = {alone: part} | self.totals
+            yield SummarySet(both, self.groups, self.unit, self.sampled, builder, clusters)
 
     def in_blocks(self) -> "SummarySet | None":
         """Give the same summaries with blocks of time for clusters, if there are several."""

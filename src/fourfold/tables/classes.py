@@ -205,9 +205,10 @@ def per_column(plan: Plan, summaries: SummarySet) -> Table:
         name = measure.unaveraged
         if measure.need.layout != "columns" or measure.need.kind is Confusion or name in table:
             continue
-        single, columns = resolve(name, alone, settings), []
-        for j in range(len(plan.task.classes)):
-            found = estimate([single], summaries.column(measure.need, j, single.need), settings)
-            columns.append(with_intervals(found, settings))
+        single = resolve(name, alone, settings)
+        columns = [
+            with_intervals(estimate([single], some, settings), settings)
+            for some in summaries.columns(measure.need, single.need)
+        ]
         table |= {key: np.concatenate([column[key] for column in columns]) for key in columns[0]}
     return table
