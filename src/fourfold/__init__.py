@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from fourfold.summaries.confusion import Confusion as Confusion
     from fourfold.summaries.counts import Counts as Counts
     from fourfold.summaries.means import Means as Means
-    from fourfold.summaries.means import Moments as Moments
+    from fourfold.summaries.moments import Moments as Moments
     from fourfold.summaries.ranking import Ranking as Ranking
 
 __version__ = "0.3.0"
@@ -59,7 +59,7 @@ _HOMES = {
     "Leaf": "models.trees.rules",
     "Means": "summaries.means",
     "Metric": "catalog",
-    "Moments": "summaries.means",
+    "Moments": "summaries.moments",
     "Note": "errors",
     "Ranking": "summaries.ranking",
     "Report": "report",

@@ -1,6 +1,7 @@
 """Evaluate one model."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from fourfold.api.routes import run_evaluation
@@ -188,5 +189,5 @@ def evaluate(
     >>> round(report["roc_auc"].value, 3), report["recall"].value
     (0.667, 0.5)
     """
-    with closing_streams():
+    with nullcontext() if data is None else closing_streams():
         return Report(run_evaluation(Call.of(locals())))

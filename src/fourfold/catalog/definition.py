@@ -11,7 +11,8 @@ from typing import Any, overload
 from fourfold.errors import InputError, listed, quoted
 from fourfold.inputs.settings import KEYWORDS, PARAMETERS, Checker
 from fourfold.summaries.confusion import Confusion
-from fourfold.summaries.means import Means, Moments
+from fourfold.summaries.means import Means
+from fourfold.summaries.moments import Moments
 from fourfold.summaries.ranking import Ranking
 
 Formula = Callable[..., Any]

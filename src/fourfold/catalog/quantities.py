@@ -11,7 +11,8 @@ from fourfold.catalog.definition import metric
 from fourfold.catalog.undefined import finite_or_undefined, ratio
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
-from fourfold.summaries.means import Averages, Means, Moments, Residuals
+from fourfold.summaries.means import Averages, Means
+from fourfold.summaries.moments import Moments, Residuals
 from fourfold.summaries.whole_rows import Fitted, Largest, Values, effective_size, quantiles
 
 CONSTANT_TRUTH = "the truth is the same in every row"

@@ -19,7 +19,8 @@ from fourfold.inputs.rows import Rows
 from fourfold.summaries.base import Term
 from fourfold.summaries.class_means import ClassMeans, ClassSums
 from fourfold.summaries.derivatives import plain
-from fourfold.summaries.means import Means, Moments
+from fourfold.summaries.means import Means
+from fourfold.summaries.moments import Moments
 from fourfold.summaries.whole_rows import Fitted, Values, quantiles
 
 Fit = tuple[Array, Callable[[], Array]]

@@ -99,20 +99,6 @@ class Settings:
         parameters = tuple(x for x in given if x[1] is not _DEFAULTS[x[0]])
         return cls(**keywords, parameters=parameters)
 
-    @classmethod
-    def checked(cls, checks: Mapping[str, Checker], /, **given: Any) -> "Settings":
-        """Make settings of users' values, or say which is wrong. `checks` are the parameters'."""
-        usable = {
-            name: (_CHECKS.get(name) or checks[name])(name, value)
-            for name, value in given.items()
-            if type(value) is not type(usual := _DEFAULTS[name]) or value != usual
-        }
-        if usable.get("fpr_range") and usable.get("tpr_range"):
-            raise InputError(f"Pass {option('fpr_range')} or {option('tpr_range')}, not both.")
-        if "cost_matrix" in usable:
-            usable["cost_matrix"], usable["cost_classes"] = usable["cost_matrix"]
-        return cls.of(**usable)
-
     def keywords(self) -> dict[str, Any]:
         """Give the settings that differ from their defaults."""
         values = {name: self.get(name) for name in _DEFAULTS if name not in _DERIVED}
@@ -127,6 +113,20 @@ class Settings:
     def given(self, names: Sequence[str]) -> list[str]:
         """List those of these settings that were not left out."""
         return [name for name in names if self.get(name) is not None]
+
+
+def checked(checks: Mapping[str, Checker], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Make users' values usable, or say which is wrong. `checks` are those of `PARAMETERS`."""
+    usable = {
+        name: (_CHECKS.get(name) or checks[name])(name, value)
+        for name, value in given.items()
+        if type(value) is not type(usual := _DEFAULTS[name]) or value != usual
+    }
+    if usable.get("fpr_range") and usable.get("tpr_range"):
+        raise InputError(f"Pass {option('fpr_range')} or {option('tpr_range')}, not both.")
+    if "cost_matrix" in usable:
+        usable["cost_matrix"], usable["cost_classes"] = usable["cost_matrix"]
+    return usable
 
 
 def _refuse(name: str, wanted: str, value: Any) -> InputError:
@@ -269,6 +269,7 @@ def _matrix(name: str, value: Any) -> tuple[Any, tuple[Any, ...] | None]:
     return tuple(map(tuple, costs.tolist())), tuple(classes) if classes else None
 
 
+_INTERVALS = (*get_args(Interval), None)
 _DERIVED = ("family", "counts_only", "by_image")
 _DEFAULTS: dict[str, Any] = {x.name: x.default for x in fields(Settings) if x.name != "parameters"}
 _DEFAULTS |= dict.fromkeys(PARAMETERS) | {"standardize": False}
@@ -288,7 +289,7 @@ _CHECKS: dict[str, Any] = {
     "cost_matrix": _matrix,
     "resolution": _resolution,
     "every": checked_every,
-    "interval": lambda name, value: choice(name, value, (*get_args(Interval), None)),
+    "interval": lambda name, value: choice(name, value, _INTERVALS),
     "n_resamples": lambda name, value: whole_number(name, value, 20, 10_000_000),
     "confidence": lambda name, value: number(name, value, "at least 0.5 and below 1", 0.5, 1, True),
     "random_state": lambda name, value: whole_number(name, value, 0),

@@ -9,7 +9,8 @@ from fourfold.inputs.columns import Column, numbers
 from fourfold.metrics.arguments import is_real, refuse
 from fourfold.metrics.outputs import JOINS, Outputs, read_outputs
 from fourfold.summaries.base import Term
-from fourfold.summaries.means import Means, Moments
+from fourfold.summaries.means import Means
+from fourfold.summaries.moments import Moments
 
 
 def read_for_power(y_true: Any, y_pred: Any, sample_weight: Any, power: Any) -> Outputs:

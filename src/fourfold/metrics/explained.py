@@ -13,7 +13,7 @@ from fourfold.metrics.notices import warn_misleading, warn_undefined
 from fourfold.metrics.outputs import JOINS, Outputs, read_outputs
 from fourfold.metrics.overloads import Multioutput, over_outputs
 from fourfold.summaries.base import Term
-from fourfold.summaries.means import Moments
+from fourfold.summaries.moments import Moments
 
 _JOINS = (*JOINS, "variance_weighted")
 

@@ -17,7 +17,9 @@ from fourfold.metrics.arguments import aligned, array, counting, refuse
 from fourfold.metrics.averaging import mean_of
 from fourfold.metrics.notices import ArgumentError
 from fourfold.summaries.base import Term
-from fourfold.summaries.means import BLOCK, Means, Moments
+from fourfold.summaries.centred import BLOCK
+from fourfold.summaries.means import Means
+from fourfold.summaries.moments import Moments
 from fourfold.summaries.whole_rows import Fitted
 
 JOINS = ("uniform_average", "raw_values")

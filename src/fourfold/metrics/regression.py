@@ -11,7 +11,9 @@ from fourfold.metrics.notices import warn_misleading
 from fourfold.metrics.outputs import JOINS, read_outputs
 from fourfold.metrics.overloads import Multioutput, over_outputs
 from fourfold.summaries.base import Term
-from fourfold.summaries.means import BLOCK, Means, Moments
+from fourfold.summaries.centred import BLOCK
+from fourfold.summaries.means import Means
+from fourfold.summaries.moments import Moments
 from fourfold.summaries.whole_rows import Largest, Values
 
 _EPSILON = float(np.finfo(np.float64).eps)

@@ -2,7 +2,7 @@
 metric that is named must read it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from fourfold.catalog.definition import added_by, is_built_in, keyword_checks
 from fourfold.errors import InputError, listed, option
 from fourfold.inputs.labels import in_order
 from fourfold.inputs.score_names import column_order
-from fourfold.inputs.settings import FOR_CLASSES, Settings
+from fourfold.inputs.settings import FOR_CLASSES, Settings, checked
 from fourfold.inputs.task import Task
 from fourfold.summaries.confusion import Confusion
 from fourfold.summaries.images import ImageMeans
@@ -45,24 +45,31 @@ class Unread(InputError):
 
 def checked_settings(**keywords: Any) -> Settings:
     """Make settings of users' values, or say which one is wrong."""
-    return with_family(Settings.checked(keyword_checks(), **keywords))
+    usable = checked(keyword_checks(), keywords)
+    return Settings.of(**usable, **_implied(usable.get("metrics"), usable))
 
 
 def with_family(settings: Settings) -> Settings:
-    """Note whether the metrics asked for are for classes or for quantities, and what they read."""
-    entries = [find(name)[0] for name in settings.metrics or ()]
+    """Add what the metrics imply to settings that were saved."""
+    return replace(settings, **_implied(settings.metrics, dict(settings.parameters)))
+
+
+def _implied(metrics: Sequence[str] | None, given: Iterable[str]) -> dict[str, Any]:
+    """Tell whether the metrics are for classes or for quantities, and what they read."""
+    entries = [find(name)[0] for name in metrics or ()]
     reads = {entry.reads for entry in entries}
     # A user's own term may read the scores, whatever it says that it reads.
-    if reads == {"predictions"} and all(x.summary is Confusion or is_built_in(x) for x in entries):
-        settings = replace(settings, counts_only=True)
-    if any(entry.summary is ImageMeans for entry in entries):
-        settings = replace(settings, by_image=True)
+    counts = reads == {"predictions"} and all(
+        x.summary is Confusion or is_built_in(x) for x in entries
+    )
     kinds = {what == "quantities" for what in reads - {"values"}}
-    if settings.metrics is None and any(x.reads == "quantities" for _, x in _added(settings)):
+    if metrics is None and any(x.reads == "quantities" for name in given for x in added_by(name)):
         kinds = {True}
-    if len(kinds) != 1:
-        return settings
-    return replace(settings, family="regression" if True in kinds else "classes")
+    return {
+        "counts_only": counts,
+        "by_image": any(entry.summary is ImageMeans for entry in entries),
+        "family": None if len(kinds) != 1 else "regression" if True in kinds else "classes",
+    }
 
 
 def measures_asked(

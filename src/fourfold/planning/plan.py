@@ -1,4 +1,4 @@
-"""The task, the metrics made ready for it, and every summary that the report will read."""
+"""The metrics made ready for a task, and every summary that the report will read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.catalog import Measure, resolve
+from fourfold.catalog import Measure
 from fourfold.catalog.definition import is_built_in
-from fourfold.catalog.values import own_value
-from fourfold.errors import InputError, option
 from fourfold.inputs.containers import Array
 from fourfold.inputs.profile import DataProfile
 from fourfold.inputs.reduced import Fields
@@ -19,23 +17,18 @@ from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
 from fourfold.inputs.task import Task, decide
 from fourfold.planning import asked, budget
-from fourfold.planning.arrival import fields_kept, fields_read
+from fourfold.planning.arrival import fields_read
+from fourfold.planning.setup import Setup, cost_columns_of
 from fourfold.summaries.base import Detail, Smooth, Term
-from fourfold.summaries.bins import BinCells, Bins, on_the_grid
+from fourfold.summaries.bins import BinCells, Bins
 from fourfold.summaries.building import Need
 from fourfold.summaries.clusters import TOTALS
 from fourfold.summaries.confusion import Confusion
-from fourfold.summaries.histogram import Histogram
-from fourfold.summaries.means import Means, Moments
-from fourfold.summaries.pools import Gains, Pools
+from fourfold.summaries.means import Means
+from fourfold.summaries.pools import Pools
 from fourfold.summaries.ranges import Place
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.sets import Needs, fits_joint
-
-
-def _right_answers(rows: Rows) -> Rows:
-    """Give rows whose confusion matrix holds the total of each class."""
-    return rows.but(prediction=rows.truth)
 
 
 def _stakes(rows: Rows) -> Array:
@@ -62,57 +55,10 @@ class Reduction(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(Setup):
     """Everything that is decided before anything is measured."""
 
-    profile: DataProfile
-    settings: Settings
-    task: Task
     measures: Sequence[Measure] = ()
-
-    def measure(self, name: str) -> Measure:
-        """Prepare a metric for this task."""
-        return resolve(name, self.task, self.settings, self.row_costs)
-
-    @cached_property
-    def cost_columns(self) -> list[str]:
-        """Which of "cost_fp" and "cost_fn" are columns."""
-        return _cost_columns(self.profile)
-
-    @property
-    def row_costs(self) -> bool:
-        """Whether the cost of a mistake varies by row or by class."""
-        return bool(self.cost_columns) or self.settings.cost_matrix is not None
-
-    @property
-    def priced(self) -> bool:
-        """Whether any cost was given."""
-        settings = self.settings
-        return self.row_costs or settings.cost_fp is not None or settings.cost_fn is not None
-
-    @property
-    def fixed_costs(self) -> tuple[float, float]:
-        """The cost of a false alarm and of a miss, where no column gives it."""
-        alarm, miss = self.settings.cost_fp, self.settings.cost_fn
-        return 1.0 if alarm is None else alarm, 1.0 if miss is None else miss
-
-    def check_priced(self, measures: Sequence[Measure]) -> None:
-        """Refuse to measure a cost if none was given."""
-        for measure in measures:
-            if "row_costs" in measure.metric.variants and not self.priced:
-                wanted = {
-                    "multiclass": option("cost_matrix"),
-                    "multilabel": "costs, which a multilabel task does not take. Leave it out",
-                }.get(self.task.kind, f"{option('cost_fp')} and {option('cost_fn')}")
-                raise InputError(f"{measure.name} needs {wanted}.")
-
-    @property
-    def calibrates(self) -> bool:
-        """Whether there is a calibration table."""
-        scores = self.profile.scores
-        if scores and scores.classes and "confidence" not in (fields_kept(self.settings) or ()):
-            return False
-        return self.task.probabilities and self.task.kind != "multilabel"
 
     def fused(self, needs: Needs) -> Fields | None:
         """Give the fields of a score for each class to compute in one pass, ahead of these needs.
@@ -137,52 +83,6 @@ class Plan:
         return any(
             m.metric.reads == "predictions" or not is_built_in(m.metric) for m in self.measures
         )
-
-    @property
-    def counts(self) -> Need:
-        """What the confusion matrix is read from."""
-        return Need(Confusion, None, "columns" if self.task.kind == "multilabel" else "whole")
-
-    @property
-    def class_counts(self) -> Need:
-        """What the classes' totals are read from, where no metric's summary has them."""
-        return self.counts._replace(term=Term(_right_answers))
-
-    @property
-    def moments(self) -> Need:
-        """What squared errors are read from."""
-        return Need(Moments, None, "columns" if len(self.task.classes) > 1 else "whole")
-
-    @property
-    def values(self) -> Need:
-        """What the mean of rows that are already scored is read from, unless all are 0 or 1."""
-        return Need(Means, Term(own_value))
-
-    @property
-    def distribution(self) -> Need:
-        """What the baselines of other errors are read from, once the rows are gone."""
-        return self.moments._replace(kind=Histogram)
-
-    @cached_property
-    def calibration(self) -> Need:
-        """What the calibration table is read from, if it has equal bins."""
-        return self.measure("ece").need
-
-    @property
-    def calibration_cells(self) -> Need:
-        """What the clusters' effect on calibration is read from."""
-        return self.calibration._replace(kind=BinCells)
-
-    @cached_property
-    def reliability(self) -> Need:
-        """What the calibration figure and warning are read from, and usually the table."""
-        return Need(Bins, Term(on_the_grid, (("prevalence", self.settings.prevalence),)))
-
-    @property
-    def gains(self) -> Need:
-        """What the table of gains is read from, where the scores are not kept."""
-        term = Term(Gains.of, (("prevalence", self.settings.prevalence),))
-        return Need(Gains, term, "whole" if self.task.kind == "binary" else "columns")
 
     @cached_property
     def needs(self) -> Needs:
@@ -298,18 +198,14 @@ def has_class_totals(need: Need) -> bool:
 def make_plan(profile: DataProfile, settings: Settings) -> Plan:
     """Decide the task and prepare the measures."""
     # A column of costs says as much about the task as a number does.
-    stand_ins: dict[str, Any] = dict.fromkeys(_cost_columns(profile), 0.0)
+    stand_ins: dict[str, Any] = dict.fromkeys(cost_columns_of(profile), 0.0)
     seen = replace(settings, **stand_ins) if stand_ins else settings
     task = decide(profile, seen)
     asked.refuse_for_other_tasks(task, seen)
     if settings.cost_matrix is not None:
         settings = asked.with_ordered_costs(settings, task, seen)
-    plan = Plan(profile, settings, task)
-    measures = asked.measures_asked(settings, task, plan.priced, plan.measure)
-    plan.check_priced(measures)
-    asked.refuse_unread(settings, measures, plan.calibrates)
+    setup = Setup(profile, settings, task)
+    measures = asked.measures_asked(settings, task, setup.priced, setup.measure)
+    setup.check_priced(measures)
+    asked.refuse_unread(settings, measures, setup.calibrates)
     return Plan(profile, settings, task, measures)
-
-
-def _cost_columns(profile: DataProfile) -> list[str]:
-    return [shape.keyword for shape in profile.shapes if shape.keyword in ("cost_fp", "cost_fn")]

@@ -14,7 +14,7 @@ from fourfold.kernels.sums import sum_bins
 from fourfold.kernels.threads import blocks, in_parallel, spans
 from fourfold.summaries.base import Buildable, Detail, Mergeable, Record, Regrouping
 from fourfold.summaries.cells import Cells
-from fourfold.summaries.means import BLOCK
+from fourfold.summaries.centred import BLOCK
 from fourfold.summaries.outcomes import Outcomes
 
 _DIGITS = np.arange(10, 100)

@@ -17,7 +17,8 @@ from fourfold.summaries.base import (
     quotient,
     unbiased,
 )
-from fourfold.summaries.means import Means, quadratic_form
+from fourfold.summaries.centred import quadratic_form
+from fourfold.summaries.means import Means
 
 
 class ClassSums(NamedTuple):

@@ -8,7 +8,7 @@ from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
 from fourfold.kernels.sums import multiply_terms, sum_terms
 from fourfold.summaries.base import Buildable, Detail
-from fourfold.summaries.means import BLOCK, _Centred, _in_blocks
+from fourfold.summaries.centred import BLOCK, Centred, in_blocks
 
 
 class Covariation(NamedTuple):
@@ -22,7 +22,7 @@ class Covariation(NamedTuple):
     products: Any
 
 
-class Comoments(_Centred, Buildable):
+class Comoments(Centred, Buildable):
     """The first two joint moments of the truth and the prediction."""
 
     __slots__ = ()
@@ -30,7 +30,7 @@ class Comoments(_Centred, Buildable):
     @classmethod
     def build(cls, rows: Rows, term: None = None, detail: Detail = Detail.VALUES) -> "Comoments":
         """Add up the rows of one output."""
-        return _in_blocks(rows, BLOCK // 4, cls.of_runs, detail)
+        return in_blocks(rows, BLOCK // 4, cls.of_runs, detail)
 
     @classmethod
     @np.errstate(all="ignore")

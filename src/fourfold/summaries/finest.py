@@ -13,7 +13,8 @@ from fourfold.inputs.rows import Rows
 from fourfold.kernels.coding import first_rows
 from fourfold.summaries.base import Detail
 from fourfold.summaries.building import Builder, Need
-from fourfold.summaries.means import Means, Moments
+from fourfold.summaries.means import Means
+from fourfold.summaries.moments import Moments
 
 FEWEST = 1 << 17
 """Fewer rows are added up again as quickly as their sums are pooled."""

@@ -10,8 +10,10 @@ from fourfold.inputs.rows import Rows
 from fourfold.kernels.coding import order_of_codes
 from fourfold.kernels.threads import blocks, in_parallel
 from fourfold.summaries.base import Term
+from fourfold.summaries.centred import BLOCK, quadratic_form
 from fourfold.summaries.confusion import Confusion
-from fourfold.summaries.means import BLOCK, Means, Moments, quadratic_form
+from fourfold.summaries.means import Means
+from fourfold.summaries.moments import Moments
 from fourfold.summaries.outcomes import Outcomes, cell_of
 
 KINDS = (Confusion, Means, Moments)

@@ -17,7 +17,8 @@ from fourfold.summaries.building import Builder, Need
 from fourfold.summaries.clusters import TOTALS, Clusters
 from fourfold.summaries.confusion import Confusion
 from fourfold.summaries.finest import NO_FINEST, Finest
-from fourfold.summaries.means import Means, Moments
+from fourfold.summaries.means import Means
+from fourfold.summaries.moments import Moments
 from fourfold.summaries.rank_sums import RankSums
 from fourfold.summaries.ranking import Ranking
 

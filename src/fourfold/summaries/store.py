@@ -9,7 +9,7 @@ from fourfold.inputs.rows import Rows
 from fourfold.kernels.checksum import checksum
 from fourfold.summaries.building import Builder
 from fourfold.summaries.clusters import TOTALS
-from fourfold.summaries.means import Moments
+from fourfold.summaries.moments import Moments
 from fourfold.summaries.ranking import Ranking
 from fourfold.summaries.sets import SummarySet
 from fourfold.summaries.sweep import Sweep

@@ -19,7 +19,7 @@ from fourfold.summaries.base import (
     Smooth,
     quotient,
 )
-from fourfold.summaries.means import BLOCK
+from fourfold.summaries.centred import BLOCK
 
 
 class Values(NamedTuple):

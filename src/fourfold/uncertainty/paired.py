@@ -15,7 +15,7 @@ from fourfold.summaries.best_points import is_searched
 from fourfold.summaries.building import Builder, Need
 from fourfold.summaries.clusters import TOTALS
 from fourfold.summaries.confusion import Confusion
-from fourfold.summaries.means import Residuals
+from fourfold.summaries.moments import Residuals
 from fourfold.summaries.outcomes import Outcomes
 from fourfold.summaries.rank_sums import RankSums
 from fourfold.summaries.sets import SummarySet
