@@ -168,14 +168,14 @@ def _recalibrate(
         & (information > 1e-12 * total(live) * (reach**2 if free_slope else 1))
     )
 
-    def effects() -> Array:
+    def influences() -> Array:
         lever = x - per_row(h1 / h0) if free_slope else 1
         reweighted = (
             1 if seen is rows else seen.weight / (1 if rows.weight is None else rows.weight)
         )
         return miss * lever * reweighted / per_row(information)
 
-    return np.where(settled, b if free_slope else a, np.nan), effects
+    return np.where(settled, b if free_slope else a, np.nan), influences
 
 
 def _slope(rows: Rows, prevalence: float | None = None) -> Any:

@@ -121,12 +121,12 @@ def accumulate(steps: Array, ends: Array, above: Array) -> None:
 
 @kernel
 def pull_back(
-    gradients: Array, squares: Array, ends: Array, effects: Array | None, moments: Array
+    gradients: Array, squares: Array, ends: Array, influences: Array | None, moments: Array
 ) -> None:
     """Turn a sum's gradient in each step's TP, FP, new TP and new FP into influence values.
 
     A row counts in its own step and in all later ones. `squares` has the squared weights of each
-    step's positives, tied negatives and passed negatives, and `effects` gets the influence of one
+    step's positives, tied negatives and passed negatives, and `influences` gets the value for one
     of each. For each segment and class, `moments` gets the squared weights, those values' mean and
     sum of squared deviations, and the segment's part in the influence of rows that outrank it.
     """
@@ -141,8 +141,8 @@ def pull_back(
             via_tp += gradients[0, at]
             via_fp += gradients[1, at]
             positive, tied = via_tp + gradients[2, at], via_fp + gradients[3, at]
-            if effects is not None:
-                effects[0, at], effects[1, at], effects[2, at] = positive, tied, via_fp
+            if influences is not None:
+                influences[0, at], influences[1, at], influences[2, at] = positive, tied, via_fp
             if q0 == 0:
                 negative_pivot = via_fp if squares[2, at] > 0 else tied
             if q1 == 0:
@@ -165,7 +165,7 @@ def pull_back(
 def list_blocks(counts: Array, ends: Array, picks: Array, sizes: Array, runs: Array) -> int:
     """List the entries of `counts` that have rows, in the order of the sorted scores; count them.
 
-    `counts` is laid out as the effects of `pull_back`. `picks` gets each block's flat place in it,
+    `counts` is laid out as `pull_back` has `influences`. `picks` gets each block's flat place,
     and `runs` twice its segment, plus 1 for positives.
     """
     found, start = np.uint64(0), 0

@@ -11,11 +11,12 @@ import numpy as np
 from fourfold.catalog import Measure
 from fourfold.catalog.definition import is_built_in
 from fourfold.inputs.containers import Array
+from fourfold.inputs.deciding import decide
 from fourfold.inputs.profile import DataProfile
 from fourfold.inputs.reduced import Fields
 from fourfold.inputs.rows import Rows
 from fourfold.inputs.settings import Settings
-from fourfold.inputs.task import Task, decide
+from fourfold.inputs.task import Task
 from fourfold.planning import asked, budget
 from fourfold.planning.arrival import fields_read
 from fourfold.planning.setup import Setup, cost_columns_of

@@ -119,7 +119,7 @@ class OperatingPoints(Smooth):
 
     @np.errstate(all="ignore")
     def grain(self) -> Array:
-        """Give what influence values miss: one row's effect, or the bend that a jump makes."""
+        """Give what influence values miss: one row's step, or the bend that a jump makes."""
         bend = np.nan_to_num(self._secant.mean(axis=0) - self.value, posinf=0, neginf=0)
         return np.maximum(self._one_row, np.abs(bend).max(axis=0))
 
@@ -183,7 +183,7 @@ class OperatingPoints(Smooth):
 
     @property
     def _one_row(self) -> Array:
-        """The root of the squared effects of one typical negative and one positive."""
+        """The root of the squared influence values of one typical negative and one positive."""
         return np.hypot(*quotient(self._slopes, self._sizes)[:2])
 
     def _cell_influence(self, gradient: Ranked) -> Array:

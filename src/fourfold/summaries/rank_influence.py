@@ -82,7 +82,7 @@ class BlockInfluence(NamedTuple):
     def by_block(self, scale: Array, direct: Array) -> Array:
         """Give each block's influence times `scale`, plus `direct`; both are by group and class."""
         _, run, group = self.places
-        effects = look_up((self.keep * scale[group]).ravel(), run)
-        effects *= self.local
-        effects += look_up((self.lift * scale[group] + direct[group]).ravel(), run)
-        return effects
+        influences = look_up((self.keep * scale[group]).ravel(), run)
+        influences *= self.local
+        influences += look_up((self.lift * scale[group] + direct[group]).ravel(), run)
+        return influences

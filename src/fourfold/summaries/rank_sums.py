@@ -53,7 +53,7 @@ class Partial(NamedTuple):
     class_gradients: Any = None
     """The gradient of each segment's total in the weight of all negatives and all positives."""
     cautious: Any = None
-    effects: Any = None
+    influences: Any = None
     """Of each of the chunk's `blocks`; without those, as `pull_back` fills them."""
     blocks: Any = None
 
@@ -67,7 +67,7 @@ class RankSums(Smooth):
     square: Any = None
     mean_influence: Any = None
     influence_squares: Any = None
-    effects: BlockInfluence | None = None
+    influences: BlockInfluence | None = None
     cautious: Any = None
     """For a `top_heavy` term, the total had part of one more negative outranked every row."""
 
@@ -82,7 +82,7 @@ class RankSums(Smooth):
         return Ranked(self.total, self.weight[:, 1], self.weight[:, 0])
 
     def without_rows(self) -> "RankSums":
-        return replace(self, effects=None) if self.effects else self
+        return replace(self, influences=None) if self.influences else self
 
     def class_sizes(self) -> Array:
         """Give the effective number of negatives and of positives."""
@@ -101,14 +101,16 @@ class RankSums(Smooth):
         return look_up(*self._by_block(gradient, rows))
 
     def add_influence(self, gradient: Ranked, rows: Rows, total: Array) -> None:
-        effects, block = self._by_block(gradient, rows)
-        add_looked_up(defined(effects), block, total)
+        influences, block = self._by_block(gradient, rows)
+        add_looked_up(defined(influences), block, total)
 
     def _by_block(self, gradient: Ranked, rows: Rows) -> tuple[Array, Array]:
         scale, direct = self._gradients(gradient)
         factor = np.sqrt(unbiased(self.class_sizes())) if rows.cluster is None else np.ones((1, 2))
-        assert self.effects
-        return self.effects.by_block(scale * factor, direct * factor), self.effects.places.block
+        assert self.influences
+        return self.influences.by_block(
+            scale * factor, direct * factor
+        ), self.influences.places.block
 
     def _gradients(self, gradient: Ranked) -> tuple[Array, Array]:
         scale, direct = np.empty((len(self.total), 1)), np.empty(self.weight.shape)
@@ -134,8 +136,8 @@ def sum_steps(ranking: AnyRanking, terms: Sequence[Term], detail: Detail) -> lis
     for term, partials in zip(terms, zip(*swept, strict=True), strict=True):
         summary, keep, lift = combine(term, partials, totals)
         if places:
-            local = np.concatenate([part.effects for part in partials], axis=-1).ravel()
-            summary = replace(summary, effects=BlockInfluence(places, local, keep, lift))
+            local = np.concatenate([part.influences for part in partials], axis=-1).ravel()
+            summary = replace(summary, influences=BlockInfluence(places, local, keep, lift))
         summaries.append(summary)
     return summaries
 
@@ -184,7 +186,7 @@ def sweep_terms(
     for term in terms:
         one = _differentiated(term, steps, ends, squares[2:], numbered)
         if blocks:
-            one = one._replace(effects=np.take(one.effects, blocks.picks), blocks=blocks)
+            one = one._replace(influences=np.take(one.influences, blocks.picks), blocks=blocks)
         if _is_marked(term, "top_heavy"):
             unseen = _UNSEEN * quotient(negative_squares, totals[:, 0])[chunk.group]
             unseen = unseen.repeat(np.diff(ends, prepend=0)) if ends.size > 1 else unseen
@@ -236,14 +238,14 @@ def _differentiated(
     )
     gradients, moments = np.empty((4, values.size)), np.empty((4, ends.size, 2))
     gradients[0], gradients[1], gradients[2], gradients[3] = gradient[:4]
-    effects = np.empty((3, values.size)) if numbered else None
-    pull_back(gradients, squares, ends, effects, moments)
+    influences = np.empty((3, values.size)) if numbered else None
+    pull_back(gradients, squares, ends, influences, moments)
     class_gradients = np.empty((ends.size, 2))
     for side, field in enumerate((gradient.negatives, gradient.positives)):
         if ends.size > 1:
             field = np.add.reduceat(np.broadcast_to(field, values.shape), np.append(0, ends[:-1]))
         class_gradients[:, side] = field
-    return Partial(total_of(term, values, ends), moments, class_gradients, None, effects)
+    return Partial(total_of(term, values, ends), moments, class_gradients, None, influences)
 
 
 def combine(term: Term, partials: Sequence[Partial], totals: Array) -> tuple[RankSums, Any, Any]:

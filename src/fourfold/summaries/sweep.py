@@ -110,8 +110,8 @@ class Sweep:
             return Outcomes(weight, weight)
         return Outcomes(weight, np.array(_counts_at(self.ranking, points.thresholds, True)))
 
-    def clustered_variance(self, thresholds: Array, effects: Array) -> tuple[Array, Array]:
-        """Total the cells' effects within clusters at each threshold, and add up the squares.
+    def clustered_variance(self, thresholds: Array, influences: Array) -> tuple[Array, Array]:
+        """Total the cells' influences within clusters at each threshold, and add up the squares.
 
         Also gives each cluster's weight. A cluster's total is linear in its TP, FP, positives and
         negatives, so running sums of their products serve all thresholds in one pass.
@@ -119,7 +119,7 @@ class Sweep:
         if not self._products or self._products[0] is not thresholds:
             self._products[:] = thresholds, *self._cluster_products(thresholds)
         _, products, weights = self._products
-        tp, fp, fn, tn = effects
+        tp, fp, fn, tn = influences
         factors, variance = (tp - fn, fp - tn, fn, tn), np.zeros(thresholds.size)
         for (a, b), product in products.items():
             variance += (1 + (a != b)) * factors[a] * factors[b] * product

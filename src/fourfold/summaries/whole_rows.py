@@ -73,22 +73,24 @@ class Fitted(Smooth, Buildable):
 
     value: Array
     rows: Rows
-    effects: Callable[[], Array]
+    influences: Callable[[], Array]
     """Gives each row's influence on its group's value."""
 
     @classmethod
     def build(cls, rows: Rows, term: Any = None, detail: Detail = Detail.VALUES) -> "Fitted":
         """Run `term`, which gives the values and the function for the influence values."""
         with np.errstate(all="ignore"):
-            value, effects = term(rows)
-        return cls(value, rows, effects)
+            value, influences = term(rows)
+        return cls(value, rows, influences)
 
     def view(self) -> Values:
         return Values(self.value)
 
     def influence(self, gradient: Values, rows: Rows) -> Array:
         with np.errstate(all="ignore"):
-            return rows.per_row(np.broadcast_to(gradient.value, self.value.shape)) * self.effects()
+            return (
+                rows.per_row(np.broadcast_to(gradient.value, self.value.shape)) * self.influences()
+            )
 
     def variance(self, gradient: Values) -> Array:
         return self.rows.but(weight=self.rows.square).total(
