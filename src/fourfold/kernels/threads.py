@@ -63,23 +63,26 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T], worth_it: bool =
 
     # Our own futures, since a `submit` that fails to start a thread leaves its task in the queue.
     helpers: list[Future[None]] = [Future() for _ in range(min(thread_count(), len(items)) - 1)]
+    # A cancelled task stays in the queue while the pool is busy, and must not keep arrays alive.
+    task = [work]
     # With no thread to be had, as after the main one has ended, the caller does it all.
     with suppress(RuntimeError):
         for helper in helpers:
-            _pool().submit(copy_context().run, _fulfil, helper, work)
+            _pool().submit(copy_context().run, _fulfil, helper, task)
     try:
         work()
     finally:
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+        task.clear()
     return [results[index] for index in range(len(items))]
 
 
-def _fulfil(future: Future[None], work: Callable[[], None]) -> None:
+def _fulfil(future: Future[None], task: list[Callable[[], None]]) -> None:
     if future.set_running_or_notify_cancel():
         try:
-            work()
+            task[0]()
             future.set_result(None)
         except BaseException as error:
             future.set_exception(error)
