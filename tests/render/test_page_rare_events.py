@@ -190,3 +190,9 @@ def test_a_bound_that_breaks_its_rule_does_not_read_as_the_limit():
     (line,) = (x for x in str(tuned).splitlines() if x.startswith("selection_rate <= 0.01 "))
     assert 0.01 < bound < 0.0105
     assert float(line.split()[-3]) == approx(bound, abs=1e-5)
+
+
+def test_net_benefit_ends_with_the_scores(fraud):
+    low = fraud["p"] / 5
+    figure = ff.evaluate(fraud["y"], y_score=low).plot("net_benefit")
+    assert low.max() <= figure.layout.xaxis.range[1] <= low.max() + 0.02

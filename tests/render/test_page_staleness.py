@@ -1,5 +1,6 @@
 """Once a control moves, each number follows it or is marked. What is typed is read as meant."""
 
+import numpy as np
 import polars as pl
 import pytest
 from pytest import approx
@@ -119,6 +120,23 @@ def test_a_checks_cards_have_limit_verdict_and_the_one_sided_bound(visit, tmp_pa
     tab.type(threshold=0.05)
     assert shown(tab, f"{cards} b") == []
     assert "Breaks specificity ≥ 0.8" in tab.page.inner_text("#ruling")
+
+
+def test_a_check_in_each_slice_does_not_pass_all_rows_off_as_the_rule(visit, tmp_path):
+    # 1,799 of 3,000 positives are found at 0.8. Site b has none at 0.5.
+    score = np.repeat([0.9, 0.6, 0.1, 0.05], [1799, 1001, 200, 100])
+    table = {"label": 1 * (score > 0.05), "score": score, "site": np.where(score > 0.5, "a", "b")}
+    pl.DataFrame(table).write_csv(path := tmp_path / "rows.csv")
+    rules = ["--at-least", "recall=0.6", "--by", "site", "--each-slice"]
+    with pytest.raises(SystemExit):
+        main(["check", str(path), *rules, "--html", str(tmp_path / "check.html")])
+    tab = visit(tmp_path / "check.html")
+    (verdict,) = shown(tab, ".card .verdict")
+    assert "fails in 1 slice" in verdict and verdict.endswith("on all rows")
+    tab.type(threshold=0.8)
+    where = "on all rows together (no slice is tested here)"
+    assert tab.page.inner_text("#ruling") == f"Breaks recall ≥ 0.6 {where}: it is 0.5997."
+    assert "others may in a slice" in tab.page.inner_text("figure:has([data-chart=cost])")
 
 
 @pytest.mark.parametrize("media", ["screen", "print"])

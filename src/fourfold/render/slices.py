@@ -32,6 +32,11 @@ def ranked_slices(result: Result) -> Table:
     return {name: column[: len(column) - unranked] for name, column in table.items()}
 
 
+def checks_slices(result: Result) -> bool:
+    """Tell whether a check's rules must hold in each slice too."""
+    return "checks" in result.tables and "slice" in result.table("checks")
+
+
 def slices(result: Result) -> Iterator[Block]:
     """Show the worst slices, those that could not be ranked, and how far slices differ."""
     table, (lead, *others) = ranked_slices(result), result.metrics

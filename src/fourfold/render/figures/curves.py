@@ -203,6 +203,11 @@ def net_benefit(result: Result, drawn: Drawn) -> Plot | None:
     data.append(Guide(risks, first["treat_none"], "Treat nobody"))
     top = max(float(np.max(mark.y)) for mark in data) or 0.01
     up = Axis("Net benefit", limits=(-0.25 * top, 1.08 * top))
-    panel = Panel(data, share_axis("Risk at which acting is worth it"), up)
+    across = share_axis("Risk at which acting is worth it")
+    # Above its highest scores a model flags nobody, which with rare events is most of the axis.
+    acting = np.any([table["net_benefit"] != 0 for table in drawn.net_benefit.values()], axis=0)
+    if acting.any() and (last := float(np.max(np.asarray(risks)[acting]))) < 0.5:
+        across = Axis(across.title, limits=(0, last + 0.02))
+    panel = Panel(data, across, up)
     caption = "The model is worth using where its line lies above both simple policies."
     return Plot("Net benefit", caption, [panel])

@@ -161,7 +161,9 @@ def _rules(rows: list[dict[str, Any]], title: str) -> Panel:
     columns = [value, np.fmin(value, bound), np.fmax(value, bound)]
     names = list(map(rule_text, rows))
     limit = Points(limits, list(range(len(limits))), "Limit", MUTED, "tick", hover="x")
-    return in_rows(names, [*dots(names, columns, kinds), limit], title)
+    panel = in_rows(names, [*dots(names, columns, kinds), limit], title)
+    # The rule takes a line, so a slice's name needs one more.
+    return panel._replace(y=replace(panel.y, lines=panel.y.lines + ("slice" in rows[0])))
 
 
 def segments(result: Result, drawn: Drawn) -> Plot | None:

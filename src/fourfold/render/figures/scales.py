@@ -56,7 +56,7 @@ def asinh_ticks(axis: Axis) -> tuple[list[float], list[str]]:
         return float(np.arcsinh(value / axis.knee))
 
     gap, ticks = (place(high) - place(low)) / (_MOST_TICKS + 1), [0.0] * (low <= 0 <= high)
-    for digit, power, sign in product((1, 3), reversed(powers), (1, -1)):
+    for digit, power, sign in product((1, 3, 2), reversed(powers), (1, -1)):
         value = float(f"{sign * digit}e{power}")
         if low <= value <= high and all(abs(place(value) - place(x)) >= gap for x in ticks):
             ticks.append(value)

@@ -27,6 +27,7 @@ from fourfold.render.figures.marks import (
 )
 from fourfold.render.figures.rows import in_rows, of_rows
 from fourfold.render.phrases import title_of
+from fourfold.render.slices import checks_slices
 from fourfold.result import Drawn, Result, Table, rows_of
 
 # Values that span more than this factor go on a logarithmic axis.
@@ -75,7 +76,9 @@ def _at_each(
 ) -> Plot:
     caption += " Not cross-fitted, so the best point flatters." * (result.job == "threshold")
     panel = _panel(result, drawn, data, up, "Threshold")
-    return Plot(title, caption + _shaded(drawn), [panel], one_tooltip=drawn.axis.scale != "logit")
+    return Plot(
+        title, caption + _shaded(result, drawn), [panel], one_tooltip=drawn.axis.scale != "logit"
+    )
 
 
 def _each_model(drawn: Drawn, metric: str) -> list[Mark]:
@@ -102,7 +105,7 @@ def _panel(result: Result, drawn: Drawn, data: list[Mark], up: Axis, title: str)
     scale, low, high = drawn.axis
     at = result.settings["threshold"] if result.uses_threshold else None
     marks = [*data, Upright(at, "Threshold", live={"role": "threshold"})]
-    if _shaded(drawn):
+    if _shaded(result, drawn):
         (table,) = drawn.stops.values()
         # Each run of forbidden stops is shaded up to the allowed ones on either side.
         fenced = np.r_[low, table["threshold"].clip(low, high), high]
@@ -114,9 +117,10 @@ def _panel(result: Result, drawn: Drawn, data: list[Mark], up: Axis, title: str)
     )
 
 
-def _shaded(drawn: Drawn) -> str:
+def _shaded(result: Result, drawn: Drawn) -> str:
     ruled = drawn.stops and drawn.rules["metric"]
-    return " Shaded thresholds break a rule on these rows." if ruled else ""
+    rows = "all rows together; others may in a slice" if checks_slices(result) else "these rows"
+    return f" Shaded thresholds break a rule on {rows}." if ruled else ""
 
 
 def scores(result: Result, drawn: Drawn) -> Plot | None:
@@ -134,7 +138,7 @@ def scores(result: Result, drawn: Drawn) -> Plot | None:
     caption = "The less the two true classes overlap, the better the model separates them."
     if drawn.axis[1:] != (0, 1) or not result.plan.task.probabilities:
         caption += " The end bins hold any scores beyond them."
-    return Plot("Scores by true class", caption + _shaded(drawn), [panel])
+    return Plot("Scores by true class", caption + _shaded(result, drawn), [panel])
 
 
 def _of_labels(table: Table) -> Plot | None:

@@ -21,6 +21,7 @@ from fourfold.render.phrases import (
     title_of,
     value_text,
 )
+from fourfold.render.slices import checks_slices
 from fourfold.result import Result, rows_of
 
 Entry = dict[str, Any]
@@ -108,16 +109,19 @@ def _verdicts(result: Result) -> Iterator[Entry]:
         failed = sum(not x["passed"] for x in own)
         passed, on_bound = row["passed"] and not failed, result.settings["on"] == "bound"
         word = "passes" if passed else "fails" + f" in {counted(failed, 'slice')}" * row["passed"]
-        yield _verdict(row["rule"], word, passed, row["bound"] if on_bound else float("nan"))
+        bound = row["bound"] if on_bound else float("nan")
+        yield _verdict(row["rule"], word, passed, bound, " on all rows" * checks_slices(result))
     tuned = "rules" in result.tables and result.task == "binary"
     for row in rows_of(result.table("rules")) if tuned else ():
         holds = row["bound_meets_rule"]
         yield _verdict(row["rule"], "holds" if holds else "may fail", holds, row["bound"])
 
 
-def _verdict(rule: str, word: str, passed: bool, bound: float) -> Entry:
+def _verdict(rule: str, word: str, passed: bool, bound: float, where: str = "") -> Entry:
     metric, sign, limit = rule.rsplit(maxsplit=2)
-    tested = f"one-sided bound {beside_limit(bound, float(limit))}" if isfinite(bound) else ""
+    tested = (
+        f"one-sided bound {beside_limit(bound, float(limit))}{where}" if isfinite(bound) else ""
+    )
     found = {"metric": metric, "word": word, "passed": passed, "tested": tested}
     return found | {"limit": f"{_SIDES[sign]} {limit}"}
 

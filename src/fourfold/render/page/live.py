@@ -5,6 +5,7 @@ from typing import Any
 
 from fourfold.render.operating import clinical_title
 from fourfold.render.page.formulas import formulas
+from fourfold.render.slices import checks_slices
 from fourfold.render.tuning import cap_of
 from fourfold.result import Drawn, Result, Table, rows_of
 from fourfold.summaries.counts import Counts
@@ -38,6 +39,7 @@ def live_data(result: Result, drawn: Drawn) -> dict[str, Any] | None:
         "slider": _slider(result, drawn) if drawn.stops else None,
         "rules": rows_of(drawn.rules),
         "margin": result.settings.get("on") == "bound" and ("margin" in result.tables or not tuned),
+        "in_slices": checks_slices(result),
         "cap": cap and cap.allowed,
     }
 

@@ -1,8 +1,16 @@
 // What the rules of a check or of tuning say of other thresholds. A cap is the last rule.
-function ruleBook({ rules, cap, formulas }) {
+function ruleBook({ rules, cap, formulas, in_slices }) {
   const followed = rules.filter(({ metric }) => formulas.metrics[metric]);
   const capping = cap === null ? null : rules.at(-1);
   const spelled = ({ metric, at_least, limit }) => `${metric} ${at_least ? "≥" : "≤"} ${limit}`;
+  const where = in_slices ? " on all rows together (no slice is tested here)" : "";
+
+  // Rounding must put a value neither on its limit nor on the other side.
+  function besideLimit(value, limit) {
+    const side = (number) => Math.sign(Number(number.toPrecision(12)) - limit);
+    const texts = [figureText(value), ...[4, 6, 9, 12].map((digits) => value.toPrecision(digits))];
+    return texts.find((text) => side(Number(text.replaceAll(",", ""))) === side(value)) ?? texts[0];
+  }
 
   // As in Python, rounding error does not break a rule, and an undefined metric does.
   function meets({ metric, at_least, limit }, found) {
@@ -15,7 +23,7 @@ function ruleBook({ rules, cap, formulas }) {
   function sentence(rule, found, inMatrix) {
     if (!followed.includes(rule)) return `The page cannot test ${spelled(rule)}.`;
     const met = meets(rule, found);
-    if (rule !== capping) return `${met ? "Meets" : "Breaks"} ${spelled(rule)}: it is ${figureText(found.value(rule.metric))}.`;
+    if (rule !== capping) return `${met ? "Meets" : "Breaks"} ${spelled(rule)}${where}: it is ${besideLimit(found.value(rule.metric), rule.limit)}.`;
     const [alerts, there] = [found, inMatrix].map(alertsOf);
     const beside = there === alerts ? "" : ` The cross-fitted matrix has ${countText(there)}.`;
     return `${met ? "" : "Breaks the cap: "}${countText(alerts)} alert${alerts === 1 ? "" : "s"} of the ${countText(cap)} allowed.${beside}`;
