@@ -83,8 +83,6 @@ def _webkit(browser):
     environment = browser.environment | {
         "DISPLAY": f":{display}",
         "GDK_BACKEND": "x11",
-        # As in Firefox.
-        "JSC_useOMGJIT": "0",
         "NO_AT_BRIDGE": "1",
         "WEBKIT_DISABLE_COMPOSITING_MODE": "1",
     }
