@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from math import isnan
 from typing import NamedTuple
 
 _FLAGS = {"y_true": "true", "y_pred": "pred", "y_score": "score", "sample_weight": "weight"}
@@ -159,3 +160,19 @@ def figure(value: float) -> str:
     while places < 9 and round(size, 12) < 1 and f"{size:.{places}f}".startswith("1"):
         places += 1
     return f"{value + 0.0:.{places}f}"
+
+
+def beside_limit(value: float, limit: float) -> str:
+    """Show a number such that rounding puts it neither on a limit nor on its other side.
+
+    >>> beside_limit(0.01034, 0.01), beside_limit(0.0234, 0.01)
+    ('0.01034', '0.023')
+    """
+
+    def side(number: float) -> int:
+        return (number > limit) - (number < limit)
+
+    if isnan(value := float(value)):
+        return "-"
+    texts = (figure(value), *(f"{value:.{digits}g}" for digits in range(4, 18)))
+    return next(x for x in texts if side(float(x.replace(",", ""))) == side(value))

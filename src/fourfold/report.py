@@ -296,8 +296,8 @@ class Report:
         ----------
         name
             "confusion", "roc", "pr", "thresholds", "cost", "scores", "calibration",
-            "net_benefit", "lift", "gains", "classes", "slices", "segments", "differences",
-            "ranking", "pairs", "periods", "slice_periods", "traffic", "residuals",
+            "net_benefit", "lift", "gains", "classes", "slices", "bias", "segments", "checks",
+            "differences", "ranking", "pairs", "periods", "slice_periods", "traffic", "residuals",
             "residual_histogram" or "metrics". The default is the report's main picture.
         ax
             A Matplotlib axis to draw on, which is returned. A figure with several panels divides

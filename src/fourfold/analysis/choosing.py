@@ -12,7 +12,7 @@ from fourfold.analysis.promises import Promise
 from fourfold.analysis.search import Choice, Goal, cross_fit, search
 from fourfold.catalog import Measure
 from fourfold.checks import Rule
-from fourfold.errors import InputError, Note, figure, option
+from fourfold.errors import InputError, Note, beside_limit, figure, option
 from fourfold.estimate import Estimate
 from fourfold.inputs.containers import Array
 from fourfold.inputs.rows import Rows
@@ -211,9 +211,10 @@ def rules_table(
         if not holds:
             message = (
                 f"{rule} holds on the rows used for tuning, but new data may well miss it: "
-                f"cross-fitted, {rule.metric} is {figure(found.value)}"
+                f"cross-fitted, {rule.metric} is {beside_limit(found.value, rule.limit)}"
             )
-            message += "." if np.isnan(bound) else f", and its one-sided bound is {figure(bound)}."
-            notes.append(Note("rule_may_fail", message))
+            if not np.isnan(bound):
+                message += f", and its one-sided bound is {beside_limit(bound, rule.limit)}"
+            notes.append(Note("rule_may_fail", f"{message}."))
     names = ("rule", "same_rows", "cross_fitted", "bound", "binds", "bound_meets_rule")
     return table_of(names, rows), notes

@@ -21,7 +21,7 @@ _FACTS: dict[str, Any] = {
     "use": "When each image or sequence matters alike, however small its object is.",
     "misleads": "An image with nothing to find is skipped if the model finds nothing, and scores "
     "0 for one stray pixel. With several classes, the background counts as one.",
-    "source": "Maier-Hein and others 2024, Metrics reloaded",
+    "source": "Maier-Hein et al. 2024, Metrics reloaded",
 }
 
 

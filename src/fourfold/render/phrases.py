@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from math import isfinite, isnan
+from math import isnan
 from typing import Any
 
 from fourfold.catalog import Metric, parse
@@ -50,22 +50,6 @@ def binary_names(result: Result) -> list[str]:
 def value_text(value: float) -> str:
     """Show a metric's value."""
     return "undefined" if isnan(value) else cell(value)
-
-
-def beside_limit(value: float, limit: float) -> str:
-    """Show a number such that rounding puts it neither on a limit nor on its other side.
-
-    >>> beside_limit(0.01034, 0.01), beside_limit(0.0234, 0.01)
-    ('0.01034', '0.023')
-    """
-
-    def side(number: float) -> int:
-        return (number > limit) - (number < limit)
-
-    if not isfinite(value := float(value)):
-        return cell(value)
-    texts = (cell(value), *(f"{value:.{digits}g}" for digits in range(4, 18)))
-    return next(x for x in texts if side(float(x.replace(",", ""))) == side(value))
 
 
 def count_text(count: float) -> str:

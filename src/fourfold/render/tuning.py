@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.errors import counted, option
+from fourfold.errors import beside_limit, counted, option
 from fourfold.render.blocks import Block, Grid, Paragraph, cell
 from fourfold.render.heading import rounded
 from fourfold.render.phrases import (
     MOST_ROWS,
-    beside_limit,
     class_name,
     count_text,
     first_rows,

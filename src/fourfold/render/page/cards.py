@@ -5,7 +5,7 @@ from math import isfinite, isnan
 from typing import Any
 
 from fourfold.catalog import Metric, find
-from fourfold.errors import counted
+from fourfold.errors import beside_limit, counted
 from fourfold.render import skill
 from fourfold.render.blocks import cell
 from fourfold.render.comparison import is_unpaired
@@ -13,7 +13,6 @@ from fourfold.render.models import best_first, namer
 from fourfold.render.notation import in_one_notation
 from fourfold.render.operating import clinical_title
 from fourfold.render.phrases import (
-    beside_limit,
     biased_by_chance,
     level_text,
     meaning_of,
