@@ -127,6 +127,19 @@ def qualifiers(rng, rows):
     }
 
 
+def fed(*batches, **settings):
+    accumulator = ff.Accumulator(**settings)
+    for batch in batches:
+        accumulator.update(**batch) if isinstance(batch, dict) else accumulator.update(*batch)
+    return accumulator
+
+
+def scored(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(2, size=rows)
+    return truth, 1 / (1 + np.exp(0.5 - truth - rng.normal(size=rows)))
+
+
 def split(keywords):
     """Give the settings and the columns."""
     columns = {
