@@ -23,6 +23,10 @@ def codes(size, rows=ROWS):
     return np.random.default_rng(1).integers(size, size=rows)
 
 
+def days(size):
+    return {"time": np.datetime64("2020-01-01") + codes(size), "every": "1d"}
+
+
 def binary(rows=ROWS):
     return dict(zip(("y_true", "y_score"), scored(rows), strict=True))
 
@@ -95,6 +99,13 @@ JOBS = {
     "Slices: 500 classes": (ff.evaluate, 20, lambda n: predicted_classes(500) | {"by": codes(n)}),
     "Slices: three models": (ff.compare, 20, lambda n: models(3, ROWS) | {"by": codes(n)}),
     "Slices: skill": (ff.evaluate, 20, lambda n: with_baseline() | {"by": codes(n)}),
+    "Periods: default report": (ff.evaluate, 100, lambda n: binary() | days(n)),
+    "Periods: regression": (ff.evaluate, 100, lambda n: regression() | days(n)),
+    "Periods: ten slices": (
+        ff.evaluate,
+        30,
+        lambda n: binary() | days(n) | {"by": np.arange(ROWS) % 10},
+    ),
     "Clusters: 20 classes": (
         ff.evaluate,
         2000,
